@@ -1,6 +1,6 @@
 sources += files('table.c')
 
-# These are built for BPF too. src/bpf/probe has its own versions of the rest.
+# These are built for BPF too. src/runtime/bpf has its own versions of the rest.
 portable_builtins = files(
   'byte_order.c',
   'copyin.c',

@@ -1,7 +1,5 @@
 sources += files('engine.c', 'ticks.c')
 sources += files('delivery.c')
-subdir('ebpf')
-subdir('machine')
 subdir('process')
 subdir('replay')
 subdir('kernel')

@@ -24,8 +24,3 @@ bpf_flags = configuration_data({'BPF_FLAGS': '"' + '", "'.join(bpf_args) + '"'})
 configure_file(output: 'bpf_flags.h', configuration: bpf_flags)
 
 sources += files('build.c', 'file.c', 'object.c', 'table.c')
-if host_machine.cpu_family() == 'x86_64'
-  sources += files('x86_64/inspect.c', 'x86_64/link.c')
-else
-  sources += files('unsupported.c')
-endif

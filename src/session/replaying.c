@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "engine/machine/clock.h"
+#include "executor/native/clock.h"
 #include "output/event_text.h"
 #include "session/report.h"
 

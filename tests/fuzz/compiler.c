@@ -8,7 +8,7 @@
 
 #include "dif/disassemble.h"
 #include "dif/verify.h"
-#include "engine/machine/state.h"
+#include "executor/native/state.h"
 
 /* LeakSanitizer calls this. libtraceevent leaks when it cannot parse a tracepoint's print format.
  */

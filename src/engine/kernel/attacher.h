@@ -9,9 +9,9 @@
 #include <linux/perf_event.h>
 
 #include "dif/usage.h"
-#include "engine/ebpf/machine.h"
 #include "engine/kernel/closing.h"
 #include "engine/kernel/misses.h"
+#include "executor/bpf/machine.h"
 #include "providers/kernel/kernel.h"
 
 enum {

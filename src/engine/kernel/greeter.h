@@ -7,7 +7,7 @@
 #ifndef DOWSE_ENGINE_KERNEL_GREETER_H
 #define DOWSE_ENGINE_KERNEL_GREETER_H
 
-#include "engine/ebpf/machine.h"
+#include "executor/bpf/machine.h"
 
 struct greeter;
 

@@ -1,5 +1,5 @@
 /*
- * guards.h - puts the guards of bpf/guard.h into a process.
+ * guards.h - puts the guards of runtime/bpf/guard.h into a process.
  */
 #ifndef DOWSE_ENGINE_KERNEL_GUARDS_H
 #define DOWSE_ENGINE_KERNEL_GUARDS_H

@@ -4,7 +4,7 @@
 #ifndef DOWSE_ENGINE_KERNEL_REGISTERS_H
 #define DOWSE_ENGINE_KERNEL_REGISTERS_H
 
-#include "bpf/site.h"
+#include "codegen/bpf/site.h"
 
 #ifdef __x86_64__
 #define REGISTERS_ARE_KNOWN true

@@ -17,7 +17,7 @@ struct uprobe {
 struct uprobe_batch {
     struct ebpf_site site; /* but for its name, its types and `select` */
     bool is_return;        /* on uretprobes */
-    bool is_guard;         /* it runs the guard of bpf/guard.h, and no clause */
+    bool is_guard;         /* it runs the guard of runtime/bpf/guard.h, and no clause */
     probe_vector probes;   /* by the index in a cookie */
     VECTOR(struct uprobe) places;
 };

@@ -10,11 +10,11 @@
 
 #include "agent/agent.h"
 #include "dif/usage.h"
-#include "engine/machine/identity.h"
-#include "engine/machine/layout.h"
 #include "engine/process/target.h"
 #include "engine/process/traced.h"
 #include "engine/process/tracee.h"
+#include "executor/native/identity.h"
+#include "executor/native/layout.h"
 #include "patch/scan.h"
 #include "symbols/procfs.h"
 #include "symbols/space.h"

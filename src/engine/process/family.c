@@ -1,8 +1,8 @@
 #include "engine/process/family.h"
 
 #include "dif/usage.h"
-#include "engine/machine/layout.h"
 #include "engine/process/target.h"
+#include "executor/native/layout.h"
 #include "symbols/space.h"
 
 struct ledger traced_ledger(const struct traced *traced)

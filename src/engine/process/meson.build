@@ -20,15 +20,3 @@ sources += files(
   'tracee_spawn.c',
   'unwinding.c',
 )
-
-if host_machine.cpu_family() == 'x86_64'
-  sources += files(
-    'x86_64/injection.c',
-    'x86_64/tracee_loader.c',
-    'x86_64/tracee_map.c',
-    'x86_64/tracee_resume.c',
-    'x86_64/tracee_watch.c',
-  )
-else
-  sources += files('tracee_unsupported.c')
-endif

@@ -5,7 +5,7 @@
 #define DOWSE_ENGINE_PROCESS_POINTS_H
 
 #include "agent/agent.h"
-#include "engine/machine/image.h"
+#include "executor/native/image.h"
 
 struct tracee;
 

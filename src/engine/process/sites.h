@@ -4,9 +4,9 @@
 #ifndef DOWSE_ENGINE_PROCESS_SITES_H
 #define DOWSE_ENGINE_PROCESS_SITES_H
 
-#include "engine/machine/image.h"
 #include "engine/process/points.h"
 #include "engine/process/traced.h"
+#include "executor/native/image.h"
 
 typedef VECTOR(const struct probe_clauses *) probe_list;
 

@@ -4,10 +4,10 @@
 #ifndef DOWSE_ENGINE_PROCESS_TRACED_H
 #define DOWSE_ENGINE_PROCESS_TRACED_H
 
-#include "engine/machine/machine.h"
+#include "codegen/native/jit.h"
 #include "engine/process/doorbell.h"
 #include "engine/process/ledger.h"
-#include "jit/jit.h"
+#include "executor/native/machine.h"
 
 /* What all of an engine's processes share. */
 struct tracing {

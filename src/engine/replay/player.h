@@ -4,9 +4,9 @@
 #ifndef DOWSE_ENGINE_REPLAY_PLAYER_H
 #define DOWSE_ENGINE_REPLAY_PLAYER_H
 
-#include "engine/machine/machine.h"
 #include "engine/replay/replay.h"
 #include "engine/replay/threads.h"
+#include "executor/native/machine.h"
 
 /* Zero it first. */
 struct player {

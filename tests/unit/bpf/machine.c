@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "../dif/builder.h"
-#include "engine/ebpf/machine.h"
+#include "executor/bpf/machine.h"
 
 enum {
     THREADS = 3,

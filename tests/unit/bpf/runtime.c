@@ -11,7 +11,7 @@
 #include "../dif/builder.h"
 #include "builtins/builtin.h"
 #include "dif/names.h"
-#include "engine/ebpf/machine.h"
+#include "executor/bpf/machine.h"
 
 /*
  * Loads the builder's one clause where it has the least stack: in a loop, and as ERROR's too.

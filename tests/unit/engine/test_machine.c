@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "engine/machine/layout.h"
-#include "engine/machine/machine.h"
+#include "executor/native/layout.h"
+#include "executor/native/machine.h"
 #include "runtime/table.h"
 
 enum {

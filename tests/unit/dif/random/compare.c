@@ -9,8 +9,8 @@
 #include "dif/disassemble.h"
 #include "dif/optimise.h"
 #include "dif/verify.h"
-#include "engine/ebpf/state.h"
-#include "engine/machine/state.h"
+#include "executor/bpf/state.h"
+#include "executor/native/state.h"
 #include "generator.h"
 
 enum {

@@ -1,0 +1,39 @@
+libraries += cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')
+sources += files(
+  'jit/aggregate.c',
+  'jit/arithmetic.c',
+  'jit/assembler.c',
+  'jit/clause.c',
+  'jit/handler.c',
+  'jit/pairing.c',
+  'jit/record.c',
+  'jit/storage.c',
+  'jit/translator.c',
+)
+sources += files(
+  'module/inspect.c',
+  'module/link.c',
+)
+sources += files(
+  'patch/arrivals.c',
+  'patch/callers.c',
+  'patch/capture.c',
+  'patch/crowd.c',
+  'patch/emit.c',
+  'patch/exits.c',
+  'patch/flags.c',
+  'patch/indirect.c',
+  'patch/instruction.c',
+  'patch/layout.c',
+  'patch/plan.c',
+  'patch/references.c',
+  'patch/routine.c',
+  'patch/scan.c',
+)
+sources += files(
+  'target/injection.c',
+  'target/tracee_loader.c',
+  'target/tracee_map.c',
+  'target/tracee_resume.c',
+  'target/tracee_watch.c',
+)

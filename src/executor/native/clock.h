@@ -1,0 +1,23 @@
+/*
+ * clock.h - keeps the probes' clock, which counts cycles, in step with CLOCK_MONOTONIC.
+ */
+#ifndef DOWSE_EXECUTOR_NATIVE_CLOCK_H
+#define DOWSE_EXECUTOR_NATIVE_CLOCK_H
+
+#include "runtime/shared.h"
+
+struct clock_keeper {
+    struct clock *shared;
+    struct clock_rate origin; /* the first measurement */
+    struct clock_rate rate;   /* a copy of the one in force */
+    uint64_t next_adjustment;
+};
+
+uint64_t clock_monotonic(void);
+
+void clock_start(struct clock_keeper *keeper, struct clock *shared);
+
+/* Refines the rate if that is due. The probes' time never jumps. */
+void clock_adjust(struct clock_keeper *keeper);
+
+#endif

@@ -1,0 +1,207 @@
+/*
+ * collect.c - takes the aggregation updates that threads have made, without stopping them.
+ *
+ * Every thread is pointed at its other table. After a barrier, a thread either shows that it is in
+ * the middle of a firing or will see the change. The old table of any other is dowse's to empty.
+ */
+#include <linux/membarrier.h>
+
+#include <string.h>
+#include <unistd.h>
+
+#include "executor/native/state.h"
+#include "runtime/system.h"
+#include "runtime/table.h"
+
+enum {
+    /* A thread that was preempted in a firing needs the scheduler to come round to it. */
+    LONG_PATIENCE = 500000000,
+    SHORT_PATIENCE = 1000000,
+    SPINS = 1000,
+    NAP_MICROSECONDS = 100,
+    STORE_BUFFER_MICROSECONDS = 1000
+};
+
+void machine_barrier(const struct machine *machine)
+{
+    if (!machine->has_processes)
+        return;
+    if (!machine->barrier_is_slow &&
+        syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL_EXPEDITED, 0, 0) == 0)
+        return;
+    /* With no membarrier at all, wait far longer than any processor holds a store back. */
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) < 0)
+        usleep(STORE_BUFFER_MICROSECONDS);
+}
+
+static struct table *table_at(struct firing *firing, uint64_t offset)
+{
+    return (void *)((uint8_t *)firing + offset);
+}
+
+/* The table holds integer keys as whole words; the consumer expects them packed. */
+static size_t pack_words(const struct dif_fields *keys, uint8_t *key, size_t size)
+{
+    size_t read = 0;
+    size_t written = 0;
+
+    for (uint32_t i = 0; i < keys->count && read + sizeof(uint64_t) <= size; i++) {
+        if (dif_field_encoding(&keys->items[i]) == ENCODE_NOTHING)
+            continue;
+        memmove(key + written, key + read, keys->items[i].size);
+        read += sizeof(uint64_t);
+        written += keys->items[i].size;
+    }
+    return written;
+}
+
+/* Delivers the entry at `from` and unlinks its chain. `*size` is 0 if it makes no sense. */
+static int take_entry(struct machine *machine, struct table *table, const uint8_t *from,
+                      uint64_t available, uint64_t *size, struct error *err)
+{
+    const struct dif_program *program = machine->program;
+    struct table_entry entry;
+
+    *size = 0;
+    if (available < sizeof(entry))
+        return 0;
+    memcpy(&entry, from, sizeof(entry));
+    if (!entry.tag || entry.tag > program->updates.count)
+        return 0;
+
+    struct aggregation_delta delta = {entry.tag - 1, entry.bucket, .key_size = entry.key_size};
+    const struct dif_update *update = &program->updates.items[delta.update];
+    size_t state_size =
+        aggregating_words(program->aggregations.items[update->aggregation].how.function) *
+        sizeof(uint64_t);
+    uint64_t key_words = table_words(entry.key_size);
+
+    if (sizeof(entry) + state_size + key_words * sizeof(uint64_t) > available)
+        return 0;
+    *size = sizeof(entry) + state_size + key_words * sizeof(uint64_t);
+    memcpy(delta.words, from + sizeof(entry), state_size);
+    machine->key.length = 0;
+    text_append(&machine->key, from + sizeof(entry) + state_size, key_words * sizeof(uint64_t));
+    if (machine->key.failed)
+        return error_no_memory(err);
+
+    void *key = machine->key.data;
+    uint64_t hash = table_hash(key, key_words);
+
+    table->heads[table_chain(&machine->layout, hash, delta.update, entry.bucket)] = 0;
+    if (dif_fields_are_integers(&update->keys))
+        delta.key_size = pack_words(&update->keys, key, delta.key_size);
+    delta.key = key;
+    return machine->sink->delta(machine->sink->context, &delta);
+}
+
+static int empty_table(struct machine *machine, struct table *table, struct error *err)
+{
+    uint64_t at = table_first_entry(&machine->layout);
+    uint64_t end = at + load_acquire(&table->used);
+    uint64_t size = 1;
+    int rc = 0;
+
+    if (at == end)
+        return 0;
+    if (end > machine->layout.tables[0].size)
+        size = 0;
+    for (; rc >= 0 && size && at < end; at += size)
+        rc = take_entry(machine, table, (uint8_t *)table + at, end - at, &size, err);
+    if (at < end)
+        memset(table, 0, table_first_entry(&machine->layout));
+    if (!size)
+        machine->corrupt++;
+    store_release(&table->used, 0);
+    return rc < 0 ? rc : 0;
+}
+
+/* A thread that stays in an old firing keeps its table, and a later collection has its updates. */
+static bool wait_for_firing(const struct firing *firing, uint64_t in_use, uint64_t deadline)
+{
+    for (unsigned tries = 0; load_acquire(&firing->stack_pointer); tries++) {
+        if (in_use && load_acquire(&firing->table) == in_use)
+            break;
+        system_pause();
+        if (tries < SPINS)
+            continue;
+        if (clock_monotonic() > deadline)
+            return false;
+        usleep(NAP_MICROSECONDS);
+    }
+    return true;
+}
+
+/* Returns the new value of control.table, which is 0 if tracing has stopped. */
+static uint64_t switch_tables(struct machine *machine)
+{
+    uint64_t current = load_acquire(&machine->control->table);
+    uint64_t count = ++machine->switches;
+    uint64_t next = count << 32 | machine->layout.tables[count % 2].offset;
+
+    if (machine->is_stopped)
+        return 0;
+    if (!current || !compare_and_swap(&machine->control->table, current, next))
+        next = 0;
+    machine_barrier(machine);
+    return next;
+}
+
+/* A thread that has once outlasted long patience, as in a stopped process, gets little from then
+ * on. */
+static int collect(struct machine *machine, uint64_t patience, struct error *err)
+{
+    if (!machine->program->updates.count)
+        return 0;
+
+    int rc = empty_table(machine, table_at(machine->firing, machine->firing->table), err);
+
+    if (rc < 0 || !machine_slots_used(machine))
+        return rc;
+
+    uint64_t in_use = switch_tables(machine);
+    uint64_t deadline = clock_monotonic() + (machine->has_stuck_thread ? SHORT_PATIENCE : patience);
+    bool deferred = false;
+
+    for (uint32_t i = 0; rc == 0 && i < machine_slots_used(machine); i++) {
+        struct firing *firing = machine_slot(machine, i);
+
+        if (!machine->is_stopped && !wait_for_firing(firing, in_use, deadline)) {
+            deferred = true;
+            continue;
+        }
+        for (size_t side = 0; rc == 0 && side < 2; side++)
+            if (machine->layout.tables[side].offset != (uint32_t)in_use)
+                rc = empty_table(machine, table_at(firing, machine->layout.tables[side].offset),
+                                 err);
+    }
+    if (!deferred || patience == LONG_PATIENCE)
+        machine->has_stuck_thread = deferred;
+    return rc;
+}
+
+int machine_collect(struct machine *machine, struct error *err)
+{
+    return collect(machine, LONG_PATIENCE, err);
+}
+
+int machine_make_room(struct machine *machine, struct error *err)
+{
+    return collect(machine, SHORT_PATIENCE, err);
+}
+
+bool machine_tables_are_filling(const struct machine *machine)
+{
+    const struct extent *tables = machine->layout.tables;
+    uint64_t room = tables[0].size - table_first_entry(&machine->layout);
+    uint64_t current = tables[machine->switches % 2].offset;
+
+    if (!room)
+        return false;
+    if (table_at(machine->firing, machine->firing->table)->used > room / 8)
+        return true;
+    for (uint32_t i = 0; i < machine_slots_used(machine); i++)
+        if (load_relaxed(&table_at(machine_slot(machine, i), current)->used) > room / 8)
+            return true;
+    return false;
+}

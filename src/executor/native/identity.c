@@ -1,0 +1,76 @@
+#include "executor/native/identity.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/vector.h"
+
+#ifdef __x86_64__
+#include <sys/platform/x86.h>
+#endif
+
+static FILE *open_entry(uint32_t pid, const char *name)
+{
+    char path[64];
+
+    snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
+    return fopen(path, "re");
+}
+
+static void take_number(const char *line, const char *label, uint32_t *out)
+{
+    if (!strncmp(line, label, strlen(label)))
+        *out = (uint32_t)strtoul(line + strlen(label), NULL, 10);
+}
+
+static void read_ids(uint32_t pid, uint32_t *ppid, uint32_t *uid, uint32_t *gid)
+{
+    FILE *file = open_entry(pid, "status");
+    char line[256];
+
+    if (!file)
+        return;
+    while (fgets(line, sizeof(line), file)) {
+        take_number(line, "PPid:", ppid);
+        take_number(line, "Uid:", uid);
+        take_number(line, "Gid:", gid);
+    }
+    fclose(file);
+}
+
+static void read_name(uint32_t pid, char name[EXECNAME_SIZE])
+{
+    FILE *file = open_entry(pid, "comm");
+
+    if (!file)
+        return;
+
+    size_t length = fread(name, 1, EXECNAME_SIZE, file);
+
+    name[length ? length - 1 : 0] = '\0'; /* over the newline */
+    fclose(file);
+}
+
+void identity_read(int pid, struct environment *environment)
+{
+    uint32_t *ancestors = environment->ancestors;
+    uint32_t ignored;
+
+    read_name((uint32_t)pid, environment->execname);
+    read_ids((uint32_t)pid, &environment->ppid, &environment->uid, &environment->gid);
+    memset(environment->ancestors, 0, sizeof(environment->ancestors));
+    ancestors[0] = environment->ppid;
+    for (size_t i = 1; i + 1 < ARRAY_LENGTH(environment->ancestors) && ancestors[i - 1] > 1; i++)
+        read_ids(ancestors[i - 1], &ancestors[i], &ignored, &ignored);
+    environment->has_rdpid = identity_has_rdpid();
+}
+
+bool identity_has_rdpid(void)
+{
+#ifdef __x86_64__
+    return CPU_FEATURE_PRESENT(RDPID);
+#else
+    return false;
+#endif
+}

@@ -1,0 +1,194 @@
+#include "executor/native/layout.h"
+
+#include <unistd.h>
+
+#include "agent/calls.h"
+#include "dif/usage.h"
+#include "runtime/dynamic.h"
+#include "runtime/speculation.h"
+#include "runtime/table.h"
+
+/* Tables, records and heaps are addressed by 32-bit offsets. */
+#define LARGEST_TABLE (UINT64_C(1) << 30)
+#define LARGEST_RECORD (UINT64_C(1) << 30)
+#define LARGEST_VARIABLES (UINT64_C(1) << 30)
+#define LARGEST_HEAP (UINT64_C(1) << 35)
+
+enum {
+    LINE = 64,
+    SMALLEST_ENTRY = 32,
+    SMALLEST_HEAP = 512, /* so that a size tuned to DTrace's smaller elements holds as many */
+    SMALLEST_ELEMENT = 16,
+    SMALLEST_RECORD_BUFFER = 64 << 10,
+    /* For clauses that are compiled again, or first, for a library that arrives later. */
+    LATER_TEMPORARIES = 64 << 10,
+    LATER_VARIABLES = 512,
+};
+
+struct needs {
+    unsigned usage;
+    uint64_t temporaries;
+    uint64_t key;
+    uint64_t spare; /* in each region of variables */
+    bool has_arrays;
+    bool has_aggregations;
+};
+
+static uint64_t at_most(uint64_t value, uint64_t limit)
+{
+    return value < limit ? value : limit;
+}
+
+static uint64_t at_least(uint64_t value, uint64_t limit)
+{
+    return value > limit ? value : limit;
+}
+
+static uint64_t round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static uint64_t key_size(const struct dif_fields *keys)
+{
+    uint64_t size = 0;
+
+    for (uint32_t i = 0; i < keys->count; i++)
+        size += keys->items[i].size;
+    return size;
+}
+
+static struct needs survey(const struct dif_program *program)
+{
+    struct needs needs = {.has_aggregations = program->updates.count > 0};
+
+    for (size_t i = 0; i < program->objects.count; i++) {
+        needs.usage |= dif_usage(program->objects.items[i]);
+        needs.temporaries = at_least(needs.temporaries, program->objects.items[i]->temporary_size);
+    }
+    for (size_t i = 0; i < program->updates.count; i++)
+        needs.key = at_least(needs.key, key_size(&program->updates.items[i].keys));
+    for (size_t i = 0; i < program->variables.count; i++) {
+        needs.key = at_least(needs.key, key_size(&program->variables.items[i].keys));
+        needs.has_arrays |= program->variables.items[i].keys.count > 0;
+    }
+    return needs;
+}
+
+static struct extent take(uint64_t *used, uint64_t size)
+{
+    struct extent extent = {round_up(*used, LINE), size};
+
+    *used = extent.offset + size;
+    return extent;
+}
+
+/* One chain for about every smallest entry that fits. */
+static uint32_t chain_bits(uint64_t size)
+{
+    return (uint32_t)(63 - __builtin_clzll(at_least(size / SMALLEST_ENTRY, 2)));
+}
+
+static void plan_common(const struct dif_program *program, const struct options *options,
+                        const struct needs *needs, struct layout *layout)
+{
+    uint64_t wanted = at_least((uint64_t)options->dynvarsize, SMALLEST_HEAP);
+    uint64_t heap = needs->has_arrays ? at_most(wanted, LARGEST_HEAP) : 0;
+    uint64_t used = sizeof(struct control);
+
+    layout->dynamic_buckets = 1U << chain_bits(heap / 2);
+    layout->owners = take(&used, layout->slot_count * sizeof(uint64_t));
+    layout->globals = take(&used, program->global_size + needs->spare);
+    layout->dynamic =
+        take(&used, round_up(sizeof(struct dynamic_store) +
+                                 layout->dynamic_buckets * sizeof(struct dynamic_chain),
+                             SMALLEST_ENTRY) +
+                        heap);
+    layout->speculations = take(&used, layout->speculation_count *
+                                           (sizeof(struct speculation) + layout->speculation_size));
+    layout->first_slot = round_up(used, (uint64_t)getpagesize());
+}
+
+static void plan_slot(const struct dif_program *program, const struct options *options,
+                      const struct needs *needs, struct layout *layout)
+{
+    uint64_t entries =
+        needs->has_aggregations ? at_most((uint64_t)options->aggsize, LARGEST_TABLE) : 0;
+    uint64_t ring = (uint64_t)options->bufsize;
+    uint64_t used = sizeof(struct firing);
+
+    layout->table_bucket_bits = (uint32_t)at_least(chain_bits(entries), TABLE_LEAST_BITS);
+    layout->builtin_state = take(&used, program->strsize + 1 + BUILTIN_STATE_EXTRA);
+    layout->locals = take(&used, program->local_size + needs->spare);
+    layout->thread_variables = take(&used, program->thread_size + needs->spare);
+    layout->temporaries = take(&used, needs->temporaries + LATER_TEMPORARIES);
+    layout->tables[0] = take(&used, table_first_entry(layout) + entries);
+    layout->tables[1] = take(&used, layout->tables[0].size);
+    layout->key = take(&used, DYNAMIC_KEY_PREFIX + needs->key + LATER_TEMPORARIES);
+    layout->scratch = take(&used, (uint64_t)options->scratchsize);
+    layout->record = take(&used, at_most(at_least(ring, SMALLEST_RECORD_BUFFER), LARGEST_RECORD));
+    layout->calls =
+        take(&used, sizeof(struct call_table) + layout->call_depth * calls_stride(layout));
+    layout->ring = take(&used, 0);
+    layout_resize_ring(layout, ring + sizeof(struct packet_header));
+}
+
+void layout_resize_ring(struct layout *layout, uint64_t size)
+{
+    layout->ring.size = size;
+    layout->slot_size = round_up(layout->ring.offset + 2 * size, (uint64_t)getpagesize());
+}
+
+int layout_plan(const struct dif_program *program, const struct options *options,
+                struct layout *layout, struct error *err)
+{
+    static const enum ring_policy policies[] = {
+        [BUFFER_SWITCH] = RING_DROP,
+        [BUFFER_FILL] = RING_FILL,
+        [BUFFER_RING] = RING_OVERWRITE,
+        [BUFFER_BLOCK] = RING_BLOCK,
+    };
+    struct needs needs = survey(program);
+
+    if (options->zdefs) {
+        needs.usage |= DIF_USES_ENTRY_WORDS;
+        needs.spare = LATER_VARIABLES;
+        needs.has_arrays = needs.has_aggregations = true;
+    }
+    if (needs.temporaries + program->local_size + program->thread_size > LARGEST_VARIABLES)
+        return error_set(err, -E2BIG, "the script's variables need over 1 GiB for each thread");
+    if (needs.has_arrays && options->dynvarsize < SMALLEST_ELEMENT)
+        return error_set(err, -EINVAL, "-x dynvarsize is too small for one key and its value");
+    *layout = (struct layout){
+        .slot_count = (uint32_t)options->maxthreads,
+        .speculation_count = (uint32_t)options->nspec,
+        .speculation_size = (uint32_t)options->specsize,
+        .call_depth = (uint32_t)options->calldepth,
+        .call_words =
+            needs.usage & DIF_USES_ENTRY_WORDS ? ARGUMENT_WORDS + FLOAT_WORDS : ARGUMENT_REGISTERS,
+        .strsize = program->strsize,
+        .loop_limit = (uint64_t)options->loopmax,
+        .ring_policy = policies[options->bufpolicy],
+    };
+    layout->call_depth =
+        (uint32_t)at_most(layout->call_depth, LARGEST_TABLE / calls_stride(layout));
+    plan_common(program, options, &needs, layout);
+    plan_slot(program, options, &needs, layout);
+    return 0;
+}
+
+int layout_fits(const struct layout *layout, const struct dif_program *program, struct error *err)
+{
+    struct needs needs = survey(program);
+
+    if (needs.temporaries > layout->temporaries.size ||
+        DYNAMIC_KEY_PREFIX + needs.key + sizeof(uint64_t) > layout->key.size ||
+        program->global_size > layout->globals.size || program->local_size > layout->locals.size ||
+        program->thread_size > layout->thread_variables.size ||
+        (needs.usage & DIF_USES_ENTRY_WORDS && layout->call_words == ARGUMENT_REGISTERS))
+        return error_set(
+            err, -E2BIG,
+            "clauses for a new library need more variables than were set aside; declare "
+            "them at the top of the script");
+    return 0;
+}

@@ -1,0 +1,70 @@
+/*
+ * state.h - what the machine's files share.
+ */
+#ifndef DOWSE_EXECUTOR_NATIVE_STATE_H
+#define DOWSE_EXECUTOR_NATIVE_STATE_H
+
+#include "executor/native/clock.h"
+#include "executor/native/machine.h"
+
+/* Where the drain is in one ring. */
+struct cursor {
+    uint64_t position;
+    uint64_t time; /* of the last event */
+    struct event_thread thread;
+
+    /* For one drain. */
+    uint64_t *released; /* where to say how far it has read; NULL if the writer moves the tail */
+    const uint8_t *buffer;
+    uint64_t buffer_size;
+    uint64_t capacity;
+    uint64_t offset; /* of `position` */
+    uint64_t head;
+    struct record_header next;
+    uint32_t next_size; /* in the ring */
+};
+
+struct machine {
+    const struct dif_program *program;
+    const struct options *options;
+    const struct engine_sink *sink;
+    VECTOR(int32_t) compact_sizes; /* for each enabling */
+
+    struct layout layout;
+    int descriptor;
+    struct control *control;
+    struct clock_keeper clock;
+    bool has_processes;
+    bool barrier_is_slow; /* some process has not registered for membarrier */
+    bool is_stopped;      /* no thread is firing, or ever will */
+
+    /* dowse's own thread. Its slot is private, and its ring has room kept back for END. */
+    struct environment environment;
+    struct firing *firing;
+    void *image;
+    size_t image_size;
+    VECTOR(const struct image_probe *) probes; /* by id */
+
+    VECTOR(struct cursor) cursors; /* dowse's own ring's, then each slot's */
+    VECTOR(struct cursor *) due;   /* a heap of those that stand at a record */
+    struct text key;
+    uint64_t switches; /* between the aggregation tables */
+    bool has_stuck_thread;
+    bool is_behind;
+    uint64_t corrupt;
+    uint64_t reported_drops[DROP_COUNT];
+};
+
+uint32_t machine_slots_used(const struct machine *machine);
+
+/* Traced threads can write all of it. */
+struct firing *machine_slot(const struct machine *machine, uint32_t index);
+
+/* Returns once every traced thread's earlier stores are visible, and it can see ours (collect.c).
+ */
+void machine_barrier(const struct machine *machine);
+
+/* As machine_collect, but does not wait long for a thread that is in a firing. */
+int machine_make_room(struct machine *machine, struct error *err);
+
+#endif

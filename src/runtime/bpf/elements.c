@@ -1,0 +1,239 @@
+/*
+ * Associative arrays and self-> variables, which live in the kernel's hash maps.
+ *
+ * Keys and values are padded with zeros to their map's sizes. A value is put together after its
+ * key.
+ */
+#include <asm-generic/errno-base.h>
+
+#include "runtime/bpf/probe.h"
+
+enum {
+    THREAD_VARIABLES = 0xffffffff /* as a key's variable */
+};
+
+/*
+ * A tid alone is used again, and every idle task has the same one. A task's address is used again
+ * too, and an array's elements are not freed with the task, so their keys have its age as well.
+ */
+ENTRY start_key(uint64_t slot, uint64_t variable, uint64_t per_thread)
+{
+    struct ebpf_key_prefix prefix = {.variable = (uint32_t)variable};
+
+    if (per_thread) {
+        prefix.tid = (uint32_t)bpf_get_current_pid_tgid();
+        prefix.task = bpf_get_current_task();
+        if (variable != THREAD_VARIABLES)
+            prefix.task ^= kernel_word(prefix.task + CONTROL->offsets.task_start_time);
+    }
+    *(struct ebpf_key_prefix *)memory_at(FIRING->key) = prefix;
+    return 0;
+}
+
+static uint64_t finish_key(uint64_t slot, uint64_t key_size)
+{
+    uint64_t key = FIRING->key;
+    uint64_t at = FIRING->cursors[EBPF_TO_KEY].at;
+
+    if (at < key + key_size)
+        zero_bytes(at, key + key_size - at);
+    return key;
+}
+
+static void *look_up(uint64_t key)
+{
+    return bpf_map_lookup_elem(BOUND(EBPF_ELEMENTS), memory_at(key));
+}
+
+/* A value of zeros frees the element. */
+static void replace_element(uint64_t key, uint64_t value, bool is_zeros)
+{
+    long rc = is_zeros ? bpf_map_delete_elem(BOUND(EBPF_ELEMENTS), memory_at(key))
+                       : bpf_map_update_elem(BOUND(EBPF_ELEMENTS), memory_at(key), memory_at(value),
+                                             BPF_ANY);
+
+    if (rc < 0 && rc != -ENOENT)
+        count_drop(DROP_DYNAMIC);
+}
+
+ENTRY load_word_element(uint64_t slot, uint64_t key_size)
+{
+    const uint64_t *element = look_up(finish_key(slot, key_size));
+
+    return element ? *element : 0;
+}
+
+ENTRY store_word_element(uint64_t slot, uint64_t key_size, uint64_t value)
+{
+    uint64_t key = finish_key(slot, key_size);
+    uint64_t *element = look_up(key);
+
+    if (FIRING->fault)
+        return 0;
+    if (element && value) {
+        *element = value;
+    } else if (element || value) {
+        WORD_AT(key + key_size) = value;
+        replace_element(key, key + key_size, !value);
+    }
+    return 0;
+}
+
+/* These come before the keys are packed, as a bad value is the first fault. */
+
+ENTRY choose_bytes(uint64_t slot, uint64_t address, uint64_t size, uint64_t writing)
+{
+    uint64_t offset = address || writing ? borrow(slot, address, size, writing) : 0;
+
+    FIRING->element = (struct ebpf_span){(uint32_t)offset, offset ? (uint32_t)size : 0};
+    return 0;
+}
+
+ENTRY choose_string(uint64_t slot, uint64_t address, uint64_t size)
+{
+    uint64_t string =
+        address ? borrow_string(slot, address, smaller(size - 1, CONTROL->strsize)) : 0;
+
+    FIRING->element =
+        (struct ebpf_span){(uint32_t)STRING_OFFSET(string), (uint32_t)STRING_LENGTH(string)};
+    return 0;
+}
+
+/* A read from NULL gives zeros. */
+ENTRY load_element(uint64_t slot, uint64_t key_size)
+{
+    const void *element = FIRING->fault ? NULL : look_up(finish_key(slot, key_size));
+    struct ebpf_span to = FIRING->element;
+
+    return (uint64_t)bpf_probe_read_kernel(memory_at(to.offset), SIZE(to.size), element);
+}
+
+ENTRY store_element(uint64_t slot, uint64_t key_size, uint64_t value_size)
+{
+    struct ebpf_span from = FIRING->element;
+    uint64_t key = finish_key(slot, key_size);
+    uint64_t value = key + key_size;
+
+    if (FIRING->fault)
+        return 0;
+    copy_apart(value, from.offset, from.size);
+    zero_bytes(value + from.size, value_size - from.size);
+    replace_element(key, value, are_zeros(value, value_size));
+    return 0;
+}
+
+/* A firing works on a copy of its thread's variables. `size` is the map's, and the copy's. */
+ENTRY load_thread(uint64_t slot, uint64_t size)
+{
+    uint64_t variables = FIRING->regions[REGION_THREAD].offset;
+
+    start_key(slot, THREAD_VARIABLES, true);
+
+    const void *element = look_up(FIRING->key);
+
+    bpf_probe_read_kernel(memory_at(variables), SIZE(size), element);
+    return copy_apart(FIRING->thread_copy, variables, size);
+}
+
+/*
+ * Takes into the copy what a firing that interrupted this one has changed, for the words that this
+ * one has not. `current` is what the map holds now.
+ */
+ENTRY merge_thread(uint64_t variables, uint64_t original, uint64_t current, uint64_t size)
+{
+    for (uint64_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = WORD_AT(current + at);
+
+        if (WORD_AT(variables + at) == WORD_AT(original + at))
+            WORD_AT(variables + at) = word;
+    }
+    return 0;
+}
+
+ENTRY store_thread(uint64_t slot, uint64_t size)
+{
+    uint64_t variables = FIRING->regions[REGION_THREAD].offset;
+    uint64_t original = FIRING->thread_copy;
+    uint64_t key = FIRING->key;
+    uint64_t current = key + sizeof(struct ebpf_key_prefix);
+
+    if (order_strings(STRING(variables, size), STRING(original, size)) == 0)
+        return 0;
+    start_key(slot, THREAD_VARIABLES, true);
+
+    const void *element = look_up(key);
+
+    bpf_probe_read_kernel(memory_at(current), SIZE(size), element);
+    merge_thread(variables, original, current, size);
+    replace_element(key, variables, are_zeros(variables, size));
+    return 0;
+}
+
+/*
+ * The next two do the same for a few words, as most scripts have, with no loop and no other call.
+ * The map's values then have EBPF_FEW_THREAD_WORDS, whatever the script needs.
+ */
+
+static struct ebpf_key_prefix thread_key(void)
+{
+    return (struct ebpf_key_prefix){THREAD_VARIABLES, (uint32_t)bpf_get_current_pid_tgid(),
+                                    bpf_get_current_task()};
+}
+
+struct few_words {
+    uint64_t items[EBPF_FEW_THREAD_WORDS];
+};
+
+ENTRY load_few(uint64_t slot)
+{
+    struct ebpf_key_prefix key = thread_key();
+    const struct few_words *element = bpf_map_lookup_elem(BOUND(EBPF_ELEMENTS), &key);
+    struct few_words words = {0};
+
+    if (element)
+        words = *element;
+    *(struct few_words *)memory_at(FIRING->regions[REGION_THREAD].offset) = words;
+    *(struct few_words *)memory_at(FIRING->thread_copy) = words;
+    return 0;
+}
+
+ENTRY store_few(uint64_t slot)
+{
+    struct few_words *variables = memory_at(FIRING->regions[REGION_THREAD].offset);
+    const struct few_words *original = memory_at(FIRING->thread_copy);
+    uint64_t bits = 0;
+
+#pragma unroll
+    for (int i = 0; i < EBPF_FEW_THREAD_WORDS; i++)
+        bits |= variables->items[i] ^ original->items[i];
+    if (!bits)
+        return 0;
+
+    struct ebpf_key_prefix key = thread_key();
+    struct few_words *element = bpf_map_lookup_elem(BOUND(EBPF_ELEMENTS), &key);
+    struct few_words *to = element ? element : variables;
+    long rc = 0;
+
+    bits = 0;
+#pragma unroll
+    for (int i = 0; i < EBPF_FEW_THREAD_WORDS; i++) {
+        if (variables->items[i] != original->items[i])
+            to->items[i] = variables->items[i];
+        else if (!element)
+            to->items[i] = 0;
+        bits |= to->items[i];
+    }
+    if (element && !bits)
+        bpf_map_delete_elem(BOUND(EBPF_ELEMENTS), &key);
+    else if (!element && bits)
+        rc = bpf_map_update_elem(BOUND(EBPF_ELEMENTS), &key, variables, BPF_ANY);
+    return rc < 0 ? count_drop(DROP_DYNAMIC) : 0;
+}
+
+ENTRY forget_thread(uint64_t task)
+{
+    struct ebpf_key_prefix key = {THREAD_VARIABLES,
+                                  (uint32_t)kernel_word(task + CONTROL->offsets.task_tid), task};
+
+    return (uint64_t)bpf_map_delete_elem(BOUND(EBPF_ELEMENTS), &key);
+}
