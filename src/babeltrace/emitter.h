@@ -7,7 +7,7 @@
 #define DOWSE_BABELTRACE_EMITTER_H
 
 #include "babeltrace/queue.h"
-#include "ctf/event.h"
+#include "trace/event.h"
 
 struct emitter {
     struct event_sink base;

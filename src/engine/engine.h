@@ -11,9 +11,9 @@
 
 #include "base/error.h"
 #include "base/options.h"
-#include "ctf/event.h"
 #include "lang/script.h"
 #include "runtime/fault.h"
+#include "trace/event.h"
 
 struct replay;
 struct space;

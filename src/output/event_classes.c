@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "ctf/tracepoints.h"
+#include "trace/recorder/tracepoints.h"
 #include "types/signature.h"
 
 struct describer {

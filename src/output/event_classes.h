@@ -4,8 +4,8 @@
 #ifndef DOWSE_OUTPUT_EVENT_CLASSES_H
 #define DOWSE_OUTPUT_EVENT_CLASSES_H
 
-#include "ctf/event.h"
 #include "lang/script.h"
+#include "trace/event.h"
 
 /* Whether the action's values become fields. */
 bool event_class_takes(const struct dif_action *action);

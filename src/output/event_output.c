@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "ctf/tracepoints.h"
 #include "dif/compact.h"
 #include "output/event_classes.h"
 #include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "trace/recorder/tracepoints.h"
 
 /* A class, and the run of actions that makes it. */
 struct shape {

@@ -6,8 +6,8 @@
 #ifndef DOWSE_OUTPUT_EVENT_OUTPUT_H
 #define DOWSE_OUTPUT_EVENT_OUTPUT_H
 
-#include "ctf/event.h"
 #include "output/output.h"
+#include "trace/event.h"
 
 struct event_output_setup {
     struct event_sink *sink;

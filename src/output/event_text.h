@@ -5,7 +5,7 @@
 #define DOWSE_OUTPUT_EVENT_TEXT_H
 
 #include "base/text.h"
-#include "ctf/trace.h"
+#include "trace/trace.h"
 
 enum {
     EVENT_TEXT_THREADS = 64

@@ -6,10 +6,10 @@
 #ifndef DOWSE_OUTPUT_OUTPUT_H
 #define DOWSE_OUTPUT_OUTPUT_H
 
-#include "ctf/trace.h"
 #include "engine/engine.h"
 #include "output/table.h"
 #include "output/writer.h"
+#include "trace/trace.h"
 
 struct output {
     const struct output_operations *operations;

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ctf/event.h"
-#include "ctf/tracepoints.h"
 #include "providers/catalog.h"
+#include "trace/event.h"
+#include "trace/recorder/tracepoints.h"
 #include "types/signature.h"
 
 /* Fields gather in one printf(), which costs the probe less than a trace() for each. */

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ctf/checksum.h"
-#include "ctf/metadata.h"
 #include "output/event_text.h"
+#include "trace/recorder/checksum.h"
+#include "trace/recorder/metadata.h"
 
 enum {
     STRSIZE = 16,

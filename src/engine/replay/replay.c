@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ctf/event.h"
+#include "trace/event.h"
 
 enum {
     MOST_PAYLOAD_BYTES = 64 << 20

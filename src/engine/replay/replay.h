@@ -6,8 +6,8 @@
 
 #include "base/map.h"
 #include "base/options.h"
-#include "ctf/trace.h"
 #include "providers/catalog.h"
+#include "trace/trace.h"
 #include "types/signature.h"
 
 struct image_probe;

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#include "ctf/recorder.h"
 #include "session/api/records.h"
+#include "trace/recorder/recorder.h"
 
 struct dowse_message {
     const struct problem *problem;

@@ -8,8 +8,8 @@
 
 #include <dowse/dowse.h>
 
-#include "ctf/event.h"
-#include "ctf/foreign.h"
+#include "trace/ctf/foreign.h"
+#include "trace/event.h"
 
 #pragma GCC visibility push(default)
 

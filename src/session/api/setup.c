@@ -3,10 +3,10 @@
  */
 #include <string.h>
 
-#include "ctf/recorder.h"
 #include "engine/process/target.h"
 #include "providers/kernel/kernel.h"
 #include "session/api/handle.h"
+#include "trace/recorder/recorder.h"
 
 static int refuse_mixture(struct error *err)
 {

@@ -1,0 +1,22 @@
+libraries += dependency('babeltrace2')
+sources += files(
+  'foreign.c',
+  'foreign_child.c',
+  'foreign_decoder.c',
+  'foreign_encoder.c',
+  'foreign_fields.c',
+  'foreign_files.c',
+  'foreign_folder.c',
+  'foreign_graph.c',
+  'foreign_merge.c',
+  'foreign_metadata.c',
+  'foreign_shape.c',
+  'foreign_wire.c',
+  'reader.c',
+  'reader_class.c',
+  'salvage.c',
+  'salvage_metadata.c',
+  'salvage_packets.c',
+  'salvage_stream.c',
+  'salvage_trial.c',
+)

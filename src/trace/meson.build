@@ -1,0 +1,7 @@
+sources += files(
+  'event.c',
+  'trace.c',
+)
+
+subdir('ctf')
+subdir('recorder')

@@ -1,0 +1,7 @@
+sources += files(
+  'checksum.c',
+  'metadata.c',
+  'recorder.c',
+  'stream.c',
+  'tracepoints.c',
+)

@@ -1,0 +1,175 @@
+/*
+ * trace.h - reads any number of traces, dowse's or other tracers', as one run of events in time.
+ */
+#ifndef DOWSE_TRACE_TRACE_H
+#define DOWSE_TRACE_TRACE_H
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/vector.h"
+#include "providers/probe.h"
+#include "trace/event.h"
+#include "types/type.h"
+
+struct trace;
+
+/* What a class's events say of their circumstances. The rest is 0 or "". */
+enum trace_context {
+    TRACE_TIME = 1 << 0,
+    TRACE_PID = 1 << 1,
+    TRACE_TID = 1 << 2,
+    TRACE_CPU = 1 << 3,
+    TRACE_EXECNAME = 1 << 4,
+    TRACE_ALL_CONTEXTS = (1 << 5) - 1
+};
+
+enum trace_origin {
+    TRACE_FOREIGN,    /* another tracer wrote it */
+    TRACE_OWN_FIELDS, /* dowse recorded the probe's own fields */
+    TRACE_BODY,       /* dowse recorded what a clause's body chose */
+};
+
+/* One kind of event. It lives in the trace's arena. */
+struct trace_class {
+    size_t index;
+    const char *title;  /* the name that its tracer gave it */
+    struct probe probe; /* only the names and the object are set */
+    enum trace_origin origin;
+    const void *family; /* the same for the classes of one trace */
+    unsigned contexts;
+    const struct recorded_field *fields; /* none in other tracers' traces */
+    uint32_t field_count;
+    bool has_format;      /* its source can print it */
+    uint32_t packed_size; /* of each of its events in a trace_run; 0 if that varies */
+    int64_t clock_offset; /* from a recorded `timestamp` to an event's time */
+
+    /* Sets `payload`. A string gets `strsize` bytes, and a sequence as many elements. */
+    int (*lay_out)(struct trace_class *class, struct arena *arena, uint32_t strsize);
+    const struct type *payload; /* a struct; NULL until it is laid out */
+    size_t numbered; /* its first members are the event's fields; any more are contexts */
+
+    /* Set by a reader that will want no more later, so that a source may spare itself the work. */
+    uint64_t unread; /* a bit for each of the payload's first 64 members */
+    bool is_ignored; /* but for its events' times */
+    bool is_execname_unread;
+};
+
+struct trace_event {
+    struct trace_class *class;
+    int64_t time; /* nanoseconds from the clock's origin, which is usually 1970 */
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t cpu;
+    const char *execname;
+};
+
+enum trace_item_kind {
+    TRACE_ITEM_SIGNED,
+    TRACE_ITEM_UNSIGNED,
+    TRACE_ITEM_HEXADECIMAL,
+    TRACE_ITEM_FLOAT,
+    TRACE_ITEM_DOUBLE,
+    TRACE_ITEM_STRING,
+    TRACE_ITEM_STRUCT, /* its members follow, then TRACE_ITEM_STRUCT_END */
+    TRACE_ITEM_STRUCT_END,
+    TRACE_ITEM_ARRAY,
+    TRACE_ITEM_ARRAY_END,
+};
+
+struct trace_item {
+    enum trace_item_kind kind;
+    const char *name; /* NULL in an array */
+    uint64_t integer;
+    double real;
+    const char *text; /* a string, or an integer's label if it has one */
+    size_t size;      /* of the text; in dowse's own recordings, also an array's length */
+};
+
+typedef void trace_visitor(void *context, const struct trace_item *item);
+
+/*
+ * The events after the current one in a packet of dowse's own (runtime/packet.h), which share its
+ * thread. The caller may take some from the front, once it has taken the current one.
+ */
+struct trace_run {
+    const char *next;
+    const char *end;
+    uint64_t clock;     /* the last event's time, less its class's clock_offset */
+    size_t first_class; /* the index of the class whose id is 0 */
+    size_t class_count;
+};
+
+/* Yields events in order of time. It stands at one event, until it is moved on. */
+struct trace_source {
+    const struct trace_source_operations *operations;
+    struct trace_event event;
+    struct trace_run run; /* empty in other tracers' traces */
+};
+
+struct trace_source_operations {
+    /* Returns 1, or 0 at the end, or -EAGAIN if the next event has yet to come. */
+    int (*next)(struct trace_source *source, struct error *err);
+    /* The event as its class's payload: in `buffer`, which has room for that, or in place. */
+    const uint8_t *(*load)(struct trace_source *source, uint8_t *buffer);
+    /* Shows every field in full, which needs no layout. */
+    void (*visit)(struct trace_source *source, trace_visitor *visit, void *context);
+    void (*destroy)(struct trace_source *source);
+    /* May be NULL. Prints the event by its own format, or returns false if it has none. */
+    bool (*print)(struct trace_source *source, struct text *out);
+};
+
+/* What the tracer could not record. A loss of unknown size counts as one. */
+struct trace_losses {
+    uint64_t events;
+    uint64_t packets;
+    bool is_inexact;
+};
+
+/* Zero it first. */
+struct trace {
+    struct arena arena;
+    VECTOR(struct trace_class *) classes; /* it may grow with any event */
+    int target;                           /* the recorded process, or 0 */
+    struct trace_losses losses;
+    bool is_unfinished; /* a recording that dowse did not get to close */
+    uint64_t events_read;
+    uint64_t bytes_read; /* of dowse's own recordings */
+    uint64_t bytes;
+
+    VECTOR(struct trace_source *) sources;
+    size_t started;                    /* sources that have been asked for their first event */
+    VECTOR(struct trace_source *) due; /* a heap of those that stand at an event */
+    bool is_taken;                     /* the event at the top has been handed out */
+    int damage_code;
+    struct error damage; /* the first that was met */
+};
+
+/* Adds the trace in a folder, or all the traces beneath it. */
+int trace_open(struct trace *trace, const char *path, struct error *err);
+
+/* Each takes what it is given, even on failure. Returns 0 or -ENOMEM. */
+int trace_add_source(struct trace *trace, struct trace_source *source);
+int trace_add_class(struct trace *trace, struct trace_class *class);
+
+/* Reading goes on with whatever else there is, and fails at the end. */
+void trace_note_damage(struct trace *trace, int code, const struct error *damage);
+
+/*
+ * Borrows the source that stands at the next event, without taking it. Returns 1, or 0 at the end,
+ * or -EAGAIN. Once it has returned 1, the classes that a trace declares up front are known.
+ */
+int trace_peek(struct trace *trace, struct trace_source **out, struct error *err);
+
+/* Takes the event that was peeked at. It stays readable until the next peek. */
+static inline void trace_take(struct trace *trace)
+{
+    trace->is_taken = true;
+    trace->events_read++;
+}
+
+/* The time of the earliest event that the sources other than the peeked one stand at. */
+int64_t trace_others_time(const struct trace *trace);
+
+void trace_release(struct trace *trace);
+
+#endif
