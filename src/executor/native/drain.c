@@ -151,7 +151,9 @@ static int start_cursor(struct machine *machine, uint32_t index, struct arena *c
     cursor->offset = cursor->position % cursor->capacity;
     if (cursor->head - cursor->position > machine->layout.ring.size / 8 && index)
         machine->is_behind = true;
-    return peek(machine, cursor) ? vector_push(&machine->due, cursor) : 0;
+    if (!peek(machine, cursor))
+        return 0;
+    return merge_add(&machine->due, cursor, (int64_t)cursor->next.timestamp, index);
 }
 
 /* Records up to this time are all in their rings. */
@@ -172,52 +174,29 @@ static uint64_t find_horizon(const struct machine *machine)
     return horizon;
 }
 
-static void sift_down(struct cursor **heap, size_t count, size_t at)
+/* Offers the sink the events at the first cursor as they lie. Returns how many bytes it took. */
+static int64_t offer_run(const struct machine *machine, struct cursor *cursor, uint64_t horizon)
 {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count && heap[child + 1]->next.timestamp < heap[child]->next.timestamp)
-            child++;
-        if (heap[at]->next.timestamp <= heap[child]->next.timestamp)
-            return;
-
-        struct cursor *parent = heap[at];
-
-        heap[at] = heap[child];
-        heap[child] = parent;
-    }
-}
-
-/* Offers the sink the events at the top cursor as they lie. Returns how many bytes it took. */
-static int64_t offer_run(const struct machine *machine, size_t count, uint64_t horizon)
-{
-    struct cursor **heap = machine->due.items;
-    struct cursor *cursor = heap[0];
     uint64_t in_lap = cursor->capacity - cursor->offset;
     struct event_run run = {
         .thread = &cursor->thread,
         .bytes = cursor->buffer + cursor->offset,
         .size = available(cursor) < in_lap ? available(cursor) : in_lap,
         .time = cursor->time,
-        .others = UINT64_MAX,
+        .others = (uint64_t)merge_others_time(&machine->due),
         .horizon = horizon,
     };
-
-    for (size_t child = 1; child < count && child <= 2; child++)
-        if (heap[child]->next.timestamp < run.others)
-            run.others = heap[child]->next.timestamp;
-
     int rc = machine->sink->run(machine->sink->context, &run);
 
     cursor->time = run.time;
     return rc < 0 ? rc : run.bytes - (cursor->buffer + cursor->offset);
 }
 
-static int deliver(const struct machine *machine, size_t count, uint64_t horizon)
+static int deliver(const struct machine *machine, struct cursor *cursor, uint64_t horizon)
 {
-    struct cursor *cursor = machine->due.items[0];
     const struct record_header *header = &cursor->next;
     int64_t taken = machine->sink->run && header->kind == RECORD_COMPACT
-                        ? offer_run(machine, count, horizon)
+                        ? offer_run(machine, cursor, horizon)
                         : 0;
     uint64_t before = cursor->position;
     int rc = taken < 0 ? (int)taken : 0;
@@ -236,24 +215,24 @@ static int deliver(const struct machine *machine, size_t count, uint64_t horizon
     return rc;
 }
 
-static int merge(struct machine *machine, uint64_t horizon)
+static int deliver_in_order(struct machine *machine, uint64_t horizon)
 {
-    struct cursor **heap = machine->due.items;
-    size_t count = machine->due.count;
+    struct cursor *cursor;
     int rc = 0;
 
-    for (size_t i = count / 2; i--;)
-        sift_down(heap, count, i);
-    for (uint32_t turn = 0; rc >= 0 && count && heap[0]->next.timestamp <= horizon; turn++) {
+    for (uint32_t turn = 0;
+         rc >= 0 && (cursor = merge_first(&machine->due)) && cursor->next.timestamp <= horizon;
+         turn++) {
         if (turn % PROGRESS_INTERVAL == 0)
             store_relaxed(&machine->control->progress, machine->control->progress + 1);
-        rc = deliver(machine, count, horizon);
-        if (!peek(machine, heap[0]))
-            heap[0] = heap[--count];
-        sift_down(heap, count, 0);
+        rc = deliver(machine, cursor, horizon);
+        if (peek(machine, cursor))
+            merge_advance_first(&machine->due, (int64_t)cursor->next.timestamp);
+        else
+            merge_remove_first(&machine->due);
     }
-    for (size_t i = 0; i < count; i++)
-        release(heap[i]);
+    for (; (cursor = merge_first(&machine->due)); merge_remove_first(&machine->due))
+        release(cursor);
     return rc < 0 ? rc : 0;
 }
 
@@ -264,12 +243,12 @@ static int drain_rings(struct machine *machine, struct error *err)
     struct arena copies = {0};
     int rc = 0;
 
-    machine->due.count = 0;
+    machine->due.heap.count = 0;
     while (rc == 0 && machine->cursors.count < count)
         rc = vector_push(&machine->cursors, (struct cursor){0});
     for (uint32_t i = 0; rc == 0 && i < count; i++)
         rc = start_cursor(machine, i, &copies);
-    rc = rc < 0 ? error_no_memory(err) : merge(machine, horizon);
+    rc = rc < 0 ? error_no_memory(err) : deliver_in_order(machine, horizon);
     arena_release(&copies);
     return rc;
 }

@@ -130,7 +130,7 @@ void machine_destroy(struct machine *machine)
     vector_release(&machine->probes);
     vector_release(&machine->compact_sizes);
     vector_release(&machine->cursors);
-    vector_release(&machine->due);
+    merge_release(&machine->due);
     text_release(&machine->key);
     free(machine);
 }

@@ -4,6 +4,7 @@
 #ifndef DOWSE_EXECUTOR_NATIVE_STATE_H
 #define DOWSE_EXECUTOR_NATIVE_STATE_H
 
+#include "base/merge.h"
 #include "executor/native/clock.h"
 #include "executor/native/machine.h"
 
@@ -46,7 +47,7 @@ struct machine {
     VECTOR(const struct image_probe *) probes; /* by id */
 
     VECTOR(struct cursor) cursors; /* dowse's own ring's, then each slot's */
-    VECTOR(struct cursor *) due;   /* a heap of those that stand at a record */
+    struct merge due;              /* those that stand at a record */
     struct text key;
     uint64_t switches; /* between the aggregation tables */
     bool has_stuck_thread;
