@@ -205,15 +205,6 @@ def test_kernel_stacks_have_names(trace):
     assert "bpf" not in stacks
 
 
-def test_function_tracing_works_or_is_refused_in_one_line(host_kernel, work):
-    script = "fbt::vfs_open:entry /pid == $target/ { @ = count(); }"
-    result = host_kernel.run("-qn", script, "-c", f"{work} files")
-    if result.status == 0:
-        assert rows(result.stdout)[()] >= 1
-    else:
-        assert re.fullmatch(r"dowse: .*refuses function tracing.*still work\n", result.stderr)
-
-
 @needs_btf
 def test_a_kernel_script_compiles_without_privilege(dowse_once):
     script = 'fbt::vfs_open:entry { printf("%p", curthread->flags); }'

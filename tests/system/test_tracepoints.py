@@ -196,7 +196,8 @@ def test_damaged_descriptions_are_survived(dowse_once, sandbox, program):
         path = sandbox.write("damaged", bytes(damaged))
         path.chmod(0o755)
         result = dowse_once.run("-n", "store$target::: {}", "-c", path)
-        assert result.status == 0 or "damaged description" in result.stderr
+        is_refused = "damaged description" in result.stderr
+        assert result.status == (1 if is_refused else 0), result.stderr
 
 
 def test_changing_string_leaves_the_next_field_whole(dowse_once, build, flags):
