@@ -1,4 +1,4 @@
-"""-p: attaching to a running program, and leaving it as it was (also hazard rows B4 and B8)."""
+"""-p: attaching to a running program, and leaving it as it was."""
 
 import os
 import re
@@ -113,7 +113,7 @@ def test_100_attaches_grow_a_process_no_more_than_one(dowse_once, puppet):
 
 
 @pytest.mark.parametrize("state", ["allocating", "blocked", "headless"])
-def test_b4_program_is_attached_to_in_any_state(dowse, sandbox, build, state):
+def test_program_is_attached_to_in_any_state(dowse, sandbox, build, state):
     puppet = start_puppet(sandbox, build("puppet.c"), state)
     for _ in range(2):
         check_exact_count(dowse, puppet, WIDE_SCRIPT)
@@ -121,13 +121,13 @@ def test_b4_program_is_attached_to_in_any_state(dowse, sandbox, build, state):
 
 
 @pytest.mark.parametrize("linking", ["-static", "-static-pie", "-no-pie"])
-def test_b4_static_program_is_attached_to(dowse_once, sandbox, build, linking):
+def test_static_program_is_attached_to(dowse_once, sandbox, build, linking):
     puppet = start_puppet(sandbox, build("puppet.c", flags=[linking]), "blocked")
     check_exact_count(dowse_once, puppet)
     check_ends_well(puppet)
 
 
-def test_b4_stopped_program_stays_stopped(dowse_once, puppet):
+def test_stopped_program_stays_stopped(dowse_once, puppet):
     def stay_stopped():
         wait_until(lambda: status_field(puppet.pid, "State") == "T", "the program to be stopped")
 
@@ -149,7 +149,7 @@ def test_b4_stopped_program_stays_stopped(dowse_once, puppet):
     "state, words",
     [("debugged", ["traced by debugger (pid", "detach"]), ("undumpable", ["dumpable", "as root"])],
 )
-def test_b4_denial_names_cause_and_cure(dowse_once, sandbox, build, state, words):
+def test_denial_names_cause_and_cure(dowse_once, sandbox, build, state, words):
     need_ptrace()
     puppet = start_puppet(sandbox, build("puppet.c"), state)
     check_refusal(dowse_once, puppet.pid, *words)
@@ -157,13 +157,13 @@ def test_b4_denial_names_cause_and_cure(dowse_once, sandbox, build, state, words
 
 
 @needs_root
-def test_b4_another_users_process_is_refused(dowse_once, sandbox, build):
+def test_another_users_process_is_refused(dowse_once, sandbox, build):
     puppet = start_puppet(sandbox, build("puppet.c"), privileged=True)
     check_refusal(dowse_once, puppet.pid, "another user, root", "as root")
     check_ends_well(puppet)
 
 
-def test_b4_second_dowse_is_refused_and_the_first_goes_on(dowse_once, puppet):
+def test_second_dowse_is_refused_and_the_first_goes_on(dowse_once, puppet):
     first = attach(dowse_once, COUNT_WORK, puppet.pid)
     check_refusal(dowse_once, puppet.pid, "dowse", "already")
     ask(puppet, "1000\n")
@@ -204,7 +204,7 @@ def other_puppet(build):
 
 
 @pytest.mark.parametrize("change", ["deleted", "replaced"])
-def test_b8_the_mapped_file_is_probed(dowse_once, sandbox, build, other_puppet, change):
+def test_the_mapped_file_is_probed(dowse_once, sandbox, build, other_puppet, change):
     path = Path(shutil.copy(build("puppet.c"), sandbox.folder))
     puppet = start_puppet(sandbox, path)
     path.unlink()
@@ -217,7 +217,7 @@ def test_b8_the_mapped_file_is_probed(dowse_once, sandbox, build, other_puppet, 
 
 
 @pytest.mark.parametrize("user", ["same", pytest.param("root", marks=needs_root)])
-def test_b8_process_in_other_namespaces(dowse_once, sandbox, build, other_puppet, user):
+def test_process_in_other_namespaces(dowse_once, sandbox, build, other_puppet, user):
     unshare = ["unshare", "--map-root-user", "--pid", "--mount-proc", "--fork", "--kill-child"]
     if sandbox.run(*unshare, "true").status != 0:
         pytest.skip("this kernel lets no unprivileged user make namespaces")

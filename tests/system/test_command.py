@@ -223,7 +223,7 @@ def test_repeated_fault_is_shown_then_counted(dowse_once, build):
     assert "250 errors on enabled probe ID 1" in trace.stderr
 
 
-def test_c3_histogram_totals_equal_their_inputs(dowse):
+def test_histogram_totals_equal_their_inputs(dowse):
     powers = [sign * (2**k + step) for k in range(63) for step in (-1, 0, 1) for sign in (1, -1)]
     values = [*powers, 2**63 - 1, -(2**63)]
     updates = "".join(f"@ = quantize((int64_t){value % 2**64}ULL);\n" for value in values)

@@ -1,4 +1,4 @@
-"""Libraries that arrive later (hazard row B1), and -x follow through fork and exec."""
+"""Libraries that arrive later, and -x follow through fork and exec."""
 
 import os
 import re
@@ -38,13 +38,13 @@ def expected(loads_of_a, loads_of_b):
     }
 
 
-def test_b1_libraries_at_one_address_keep_their_own_probes(dowse, reloader, plugins):
+def test_libraries_at_one_address_keep_their_own_probes(dowse, reloader, plugins):
     a, b = plugins
     trace = dowse.trace_unharmed(COUNT_PLUGINS, reloader, 1, *a, *b, *a, flags=LATER)
     assert trace.rows == expected(2, 1)
 
 
-def test_b1_returns_and_stacks_of_a_late_library(dowse_once, reloader, plugins):
+def test_returns_and_stacks_of_a_late_library(dowse_once, reloader, plugins):
     a, b = plugins
     script = """pid$target:libplugin*:*_value:return /entry->arg0 == 2/
         { printf("%s %d", probefunc, arg1); ustack(1); }"""
@@ -55,7 +55,7 @@ def test_b1_returns_and_stacks_of_a_late_library(dowse_once, reloader, plugins):
     ]
 
 
-def test_b1_keys_name_the_library_that_had_the_address(dowse_once, reloader, plugins):
+def test_keys_name_the_library_that_had_the_address(dowse_once, reloader, plugins):
     a, b = plugins
     script = """pid$target:libplugin*:*_value:entry
         { @[probemod, umod(uregs[R_PC])] = count(); }"""
@@ -63,7 +63,7 @@ def test_b1_keys_name_the_library_that_had_the_address(dowse_once, reloader, plu
     assert trace.rows == {("libplugin_a.so",) * 2: 20, ("libplugin_b.so",) * 2: 20}
 
 
-def test_b1_reloading_does_not_grow_the_process(dowse_once, reloader, plugins):
+def test_reloading_does_not_grow_the_process(dowse_once, reloader, plugins):
     a, b = plugins
 
     def mappings_after(rounds):
@@ -113,7 +113,7 @@ def test_a_set_uid_child_keeps_its_privilege(dowse_once, sandbox):
     assert "set-uid" in trace.stderr
 
 
-def test_b6_a_stopped_dowse_delays_loading_once_and_says_what_it_missed(
+def test_a_stopped_dowse_delays_loading_once_and_says_what_it_missed(
     dowse_once, reloader, plugins
 ):
     a, _ = plugins

@@ -1,4 +1,4 @@
-"""-x oformat, checked by strict readers, with hostile strings among the values (hazard row C4)."""
+"""-x oformat, checked by strict readers, with hostile strings among the values."""
 
 import json
 import os

@@ -10,7 +10,7 @@ from harness import drops
 @pytest.mark.parametrize(
     "how", ["throw", "longjmp", "pthread_exit", "pthread_cancel", "swapcontext"]
 )
-def test_a8_calls_pair_up_after_frames_are_abandoned(dowse, build, how):
+def test_calls_pair_up_after_frames_are_abandoned(dowse, build, how):
     script = """
         pid$target:a.out:probed_*:return { @[probefunc] = count(); }
         pid$target:a.out:probed_*:return /arg1 != entry->arg0/ { @["mispaired"] = count(); }
@@ -47,7 +47,7 @@ def caller_sensitive(build):
     ],
     ids=["loader", "setjmp", "vfork", "backtrace", "backtraced_frames", "loader_callers"],
 )
-def test_a9_return_addresses_are_untouched(dowse, caller_sensitive, module, calls):
+def test_return_addresses_are_untouched(dowse, caller_sensitive, module, calls):
     pairs = [(function, name) for function in calls for name in ("entry", "return")]
     script = ", ".join(f"pid$target:{module}:{function}:{name}" for function, name in pairs)
     script += "{ @[probefunc, probename] = count(); }"
@@ -74,7 +74,7 @@ def symbols_user(request, build, stage):
         ("twin_*", {3000: 70}),
     ],
 )
-def test_a10_each_address_of_a_name_fires_once(dowse, symbols_user, function, results):
+def test_each_address_of_a_name_fires_once(dowse, symbols_user, function, results):
     script = f"""
         pid$target:libsymbols:{function}:entry {{ @entries["entry"] = count(); }}
         pid$target:libsymbols:{function}:return {{ @results[arg1] = count(); }}"""
@@ -83,7 +83,7 @@ def test_a10_each_address_of_a_name_fires_once(dowse, symbols_user, function, re
 
 
 @pytest.mark.parametrize("function, calls", [("memcmp", 120), ("memcpy", 60), ("memset", 60)])
-def test_a10_libc_ifunc_probes_the_chosen_implementation(dowse, symbols_user, function, calls):
+def test_libc_ifunc_probes_the_chosen_implementation(dowse, symbols_user, function, calls):
     script = f"""
         pid$target:libc:{function}:entry /arg2 == 1237/ {{ @[probename] = count(); }}
         pid$target:libc:{function}:return /entry->arg2 == 1237/ {{ @[probename] = count(); }}"""
@@ -100,7 +100,7 @@ def test_a10_libc_ifunc_probes_the_chosen_implementation(dowse, symbols_user, fu
     ],
     ids=["count", "strings", "return"],
 )
-def test_a11_firing_in_a_signal_handler_runs_or_is_counted(dowse, build, script):
+def test_firing_in_a_signal_handler_runs_or_is_counted(dowse, build, script):
     trace = dowse.trace_unharmed(script, build("hazards/signal_storm.c", flags=["-Wl,-z,now"]))
     made = int(re.search(r"made (\d+) calls", trace.stderr)[1])
     fired, dropped = sum(trace.rows.values()), drops(trace.stderr, "nested firing drop")
@@ -111,7 +111,7 @@ def test_a11_firing_in_a_signal_handler_runs_or_is_counted(dowse, build, script)
     assert fired >= made - 2100
 
 
-def test_a11_all_of_libc_is_probed_while_threads_start(dowse, build):
+def test_all_of_libc_is_probed_while_threads_start(dowse, build):
     script = """pid$target:libc::entry, pid$target:libc::return
         { @[probefunc, probename] = count(); }"""
     trace = dowse.trace_unharmed(script, build("hazards/thread_churn.c"))

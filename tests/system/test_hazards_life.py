@@ -1,4 +1,4 @@
-"""Hazard rows B2, B3, B5, B6, B7 and B9: what processes do, and what happens to dowse."""
+"""Programs that fork, confine themselves or churn threads; a dowse that is killed or stopped."""
 
 import os
 import re
@@ -18,7 +18,7 @@ FOLLOW = ["-x", "follow"]
     [([], [], [0]), (["fork"], [], [0]), (["fork"], FOLLOW, [0, 1, 2])],
     ids=["alone", "forking", "followed"],
 )
-def test_b2_daemon_keeps_its_descriptors_to_itself(dowse, build, words, flags, generations):
+def test_daemon_keeps_its_descriptors_to_itself(dowse, build, words, flags, generations):
     script = "pid$target::work:entry { @[arg0] = count(); }"
     trace = dowse.trace_unharmed(script, build("hazards/daemon.c"), *words, flags=flags)
     assert trace.rows == {generation: 1000 for generation in generations}
@@ -26,7 +26,7 @@ def test_b2_daemon_keeps_its_descriptors_to_itself(dowse, build, words, flags, g
 
 @pytest.mark.parametrize("flags", [[], FOLLOW], ids=["alone", "followed"])
 @pytest.mark.parametrize("how, children", [("fork", 1000), ("spawn", 30)])
-def test_b3_no_child_counts_as_its_parent(dowse_once, build, how, children, flags):
+def test_no_child_counts_as_its_parent(dowse_once, build, how, children, flags):
     script = """pid$target::work:entry {
         @[arg0 == 0 ? "parent" : "child", pid == (arg0 == 0 ? $target : arg0)] = count(); }"""
     trace = dowse_once.trace(script, build("hazards/fork_storm.c"), how, children, flags=flags)
@@ -36,7 +36,7 @@ def test_b3_no_child_counts_as_its_parent(dowse_once, build, how, children, flag
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
-def test_b3_traced_shell_runs_other_programs(dowse_once, shell):
+def test_traced_shell_runs_other_programs(dowse_once, shell):
     commands = "for i in 1 2 3; do echo $(/bin/echo $i) | cat; done; exec sh -c 'exit 5'"
     script = "pid$target:libc::entry { @[pid == $target] = count(); }"
     trace = dowse_once.trace_unharmed(script, shell, "-c", commands, status=5)
@@ -58,20 +58,20 @@ def check_survives(puppet):
 
 
 @pytest.mark.parametrize("how", ["strict", "narrow", "wide"])
-def test_b5_command_that_confines_itself_is_counted(dowse, confined, how):
+def test_command_that_confines_itself_is_counted(dowse, confined, how):
     script = COUNT_WORK + "pid$target::work:return { self->ns = timestamp - entry->timestamp; }"
     assert dowse.trace_unharmed(script, confined, how, stdin="xx").rows == {(): 200}
 
 
 @pytest.mark.parametrize("how", ["strict", "narrow", "wide"])
-def test_b5_read_that_a_filter_might_punish_is_a_reported_fault(dowse, confined, how):
+def test_read_that_a_filter_might_punish_is_a_reported_fault(dowse, confined, how):
     trace = dowse.trace_unharmed(READ_STRING, confined, how, stdin="x")
     assert trace.rows == {}
     assert "seccomp" in trace.stderr
 
 
 @pytest.mark.parametrize("how", ["strict", "narrow", "wide"])
-def test_b5_attaching_to_a_confined_process_is_refused(dowse_once, sandbox, confined, how):
+def test_attaching_to_a_confined_process_is_refused(dowse_once, sandbox, confined, how):
     need_ptrace()
     puppet = start_puppet(sandbox, confined, how)
     result = dowse_once.run("-n", COUNT_WORK, "-p", puppet.pid)
@@ -80,7 +80,7 @@ def test_b5_attaching_to_a_confined_process_is_refused(dowse_once, sandbox, conf
     check_survives(puppet)
 
 
-def test_b5_root_checks_the_filter(dowse_once, sandbox, confined):
+def test_root_checks_the_filter(dowse_once, sandbox, confined):
     if os.geteuid() != 0 or "Seccomp:\t0" not in open("/proc/self/status").read():
         pytest.skip("only an unconfined root may read a filter")
     narrow, wide = (start_puppet(sandbox, confined, how) for how in ("narrow", "wide"))
@@ -101,7 +101,7 @@ RECORD_WORK = 'pid$target::work:entry { printf("%d\\n", arg0); @[arg0] = count()
 
 @pytest.mark.parametrize("policy", ["switch", "block"])
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGSTOP"])
-def test_b6_program_carries_on_without_dowse(dowse_once, sandbox, build, name, policy):
+def test_program_carries_on_without_dowse(dowse_once, sandbox, build, name, policy):
     puppet = start_puppet(sandbox, build("puppet.c"))
     flags = ["-b", "4k", "-x", f"bufpolicy={policy}"]
     tracer = attach(dowse_once, RECORD_WORK, puppet.pid, flags=flags)
@@ -110,7 +110,7 @@ def test_b6_program_carries_on_without_dowse(dowse_once, sandbox, build, name, p
     assert puppet.finish().stdout.endswith("done 1200000\n")
 
 
-def test_b6_command_carries_on_when_dowse_is_killed(dowse_once, build):
+def test_command_carries_on_when_dowse_is_killed(dowse_once, build):
     command = shlex.quote(str(build("puppet.c")))
     tracer = dowse_once.start("-q", "-o", "/dev/null", "-n", RECORD_WORK, "-c", command)
     tracer.wait_for("^ready$")
@@ -121,7 +121,7 @@ def test_b6_command_carries_on_when_dowse_is_killed(dowse_once, build):
 
 
 @pytest.mark.parametrize("output", [os.openpty, os.pipe], ids=["terminal", "pipe"])
-def test_b6_program_carries_on_when_dowse_loses_its_output(dowse_once, sandbox, build, output):
+def test_program_carries_on_when_dowse_loses_its_output(dowse_once, sandbox, build, output):
     need_ptrace()
     puppet = start_puppet(sandbox, build("puppet.c"))
     ours, theirs = output()
@@ -135,7 +135,7 @@ def test_b6_program_carries_on_when_dowse_loses_its_output(dowse_once, sandbox, 
     assert puppet.finish().stdout.endswith("done 24000\n")
 
 
-def test_b6_threads_beyond_the_shared_memory_are_counted_as_drops(dowse, build):
+def test_threads_beyond_the_shared_memory_are_counted_as_drops(dowse, build):
     program = build("hazards/many_threads.c")
     trace = dowse.trace_unharmed(COUNT_WORK, program, "together", 20, flags=["-x", "maxthreads=4"])
     assert 0 < trace.rows[()] < 40
@@ -143,7 +143,7 @@ def test_b6_threads_beyond_the_shared_memory_are_counted_as_drops(dowse, build):
     assert "maxthreads" in trace.stderr
 
 
-def test_b6_process_with_no_address_space_left_is_refused(dowse_once, sandbox, build):
+def test_process_with_no_address_space_left_is_refused(dowse_once, sandbox, build):
     need_ptrace()
     puppet = start_puppet(sandbox, build("puppet.c"))
     assert sandbox.run("prlimit", f"--pid={puppet.pid}", "--as=1:").status == 0
@@ -155,7 +155,7 @@ def test_b6_process_with_no_address_space_left_is_refused(dowse_once, sandbox, b
     assert puppet.finish().status == 0
 
 
-def test_b7_go_code_is_refused(dowse_once, build):
+def test_go_code_is_refused(dowse_once, build):
     result = dowse_once.run("-n", COUNT_WORK, "-c", build("hazards/like_go.c"))
     assert result.status == 1
     assert re.search(r"\bGo\b", result.stderr)
@@ -172,10 +172,10 @@ def trace_threads(dowse, build, how, count):
     return int(re.search(r"peak (\d+)", trace.stderr)[1])
 
 
-def test_b9_short_threads_start_afresh_in_bounded_memory(dowse, build):
+def test_short_threads_start_afresh_in_bounded_memory(dowse, build):
     few, many = (trace_threads(dowse, build, "serial", count) for count in (100, 10000))
     assert many < few + 1024
 
 
-def test_b9_2000_threads_at_once(dowse, build):
+def test_2000_threads_at_once(dowse, build):
     assert trace_threads(dowse, build, "together", 2000) < 2000 * 100

@@ -53,7 +53,7 @@ def require_cpu_flag(flag):
 @pytest.mark.parametrize(
     "flags", [[], ["-no-pie"], ["-s", "-rdynamic"]], ids=["pie", "fixed", "stripped"]
 )
-def test_a1_branch_into_patched_bytes_is_handled_or_named(dowse, build, flags, names):
+def test_branch_into_patched_bytes_is_handled_or_named(dowse, build, flags, names):
     program = build_cases(build, "branch_targets.S", flags)
     trace = dowse.trace_unharmed(probes("case_* moved_*", names) + COUNT, program)
 
@@ -66,7 +66,7 @@ def test_a1_branch_into_patched_bytes_is_handled_or_named(dowse, build, flags, n
     assert trace.rows == wanted
 
 
-def test_a1_results_come_from_the_return_that_ended_the_call(dowse, build):
+def test_results_come_from_the_return_that_ended_the_call(dowse, build):
     script = probes("case_* moved_*", "return") + "{ @[probefunc] = sum(arg1); }"
     trace = dowse.trace_unharmed(script, build_cases(build, "branch_targets.S"))
     wanted = {**result_sums(trace, ("case_", "moved_")), "case_early_return_address": 3 * CALLS}
@@ -76,7 +76,7 @@ def test_a1_results_come_from_the_return_that_ended_the_call(dowse, build):
 
 @each_probe_set
 @pytest.mark.parametrize("functions", ["tiny_*", "neighbour_*", "tiny_* neighbour_*"])
-def test_a2_tiny_functions_are_counted_apart_from_their_neighbours(dowse, build, functions, names):
+def test_tiny_functions_are_counted_apart_from_their_neighbours(dowse, build, functions, names):
     program = build_cases(build, "tiny_functions.S")
     trace = dowse.trace_unharmed(probes(functions, names) + COUNT, program)
     called = result_sums(trace, tuple(functions.replace("*", "").split()))
@@ -90,14 +90,14 @@ def build_crowd(build, flags):
 
 @each_probe_set
 @pytest.mark.parametrize("flags", [[], ["-s", "-rdynamic"]], ids=["symbols", "stripped"])
-def test_a2_crowded_functions_are_counted(dowse, build, flags, names):
+def test_crowded_functions_are_counted(dowse, build, flags, names):
     trace = dowse.trace_unharmed(probes("crowd_*", names) + COUNT, build_crowd(build, flags))
     assert trace.rows == counts(dict.fromkeys(result_sums(trace, "crowd_"), CALLS), names)
     assert "skipped" not in trace.stderr
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a2_any_few_of_a_crowd_are_counted_alone(dowse_once, build, seed):
+def test_any_few_of_a_crowd_are_counted_alone(dowse_once, build, seed):
     program = build_crowd(build, [])
     cases = dowse_once.sandbox.run(program).stdout.split()[::2]
     chosen = random.Random(seed).sample(cases, 3 + 9 * seed)
@@ -105,7 +105,7 @@ def test_a2_any_few_of_a_crowd_are_counted_alone(dowse_once, build, seed):
     assert trace.rows == counts(dict.fromkeys(chosen, CALLS), "entry return")
 
 
-def test_a2_one_byte_that_ends_its_segment_is_counted(dowse_once, build):
+def test_one_byte_that_ends_its_segment_is_counted(dowse_once, build):
     flags = ["-shared", "-nostdlib"]
     library = build("hazards/last_byte.S", flags=flags, name="liblast.so")
     call = f"import ctypes; last = ctypes.CDLL('{library}').last; last(); last()"
@@ -114,7 +114,7 @@ def test_a2_one_byte_that_ends_its_segment_is_counted(dowse_once, build):
     assert trace.rows == counts({"last": 2}, "entry return")
 
 
-def test_a2_crowd_at_a_low_address_is_counted_or_named(dowse_once, build):
+def test_crowd_at_a_low_address_is_counted_or_named(dowse_once, build):
     program = build_crowd(build, ["-no-pie"])
     trace = dowse_once.trace_unharmed(probes("crowd_*", "entry") + COUNT, program)
     named = re.findall(r"skipped \S+:(crowd_\w+):entry", trace.stderr)
@@ -124,7 +124,7 @@ def test_a2_crowd_at_a_low_address_is_counted_or_named(dowse_once, build):
 
 @each_clause
 @each_probe_set
-def test_a3_scratch_registers_survive(dowse, build, names, clause):
+def test_scratch_registers_survive(dowse, build, names, clause):
     program = build("hazards/scratch_registers.c", flags=["-fipa-ra"])
     trace = dowse.trace_unharmed(probes("leaf", names) + clause, program)
     assert trace.rows == counts({"leaf": 1000}, names)
@@ -150,7 +150,7 @@ def test_machine_state_survives(dowse, build, calls, names, clause):
 
 
 @pytest.mark.parametrize("bits, cpu_flag", [(128, "sse2"), (256, "avx"), (512, "avx512f")])
-def test_a4_floating_point_values_are_bit_identical(dowse, build, bits, cpu_flag):
+def test_floating_point_values_are_bit_identical(dowse, build, bits, cpu_flag):
     require_cpu_flag(cpu_flag)
     script = probes("pass_*", "entry") + '{ @[copyinstr(arg0, 8), "copied"] = count(); }'
     script += probes("pass_*", "entry return") + HEAVY
@@ -182,13 +182,13 @@ TAIL_CALLS = {
 
 @pytest.mark.parametrize("names", ["return", "entry return"])
 @pytest.mark.parametrize("functions", [" ".join(TAIL_CALLS), *TAIL_CALLS], ids=["all", *TAIL_CALLS])
-def test_a6_one_return_for_each_call(dowse, build, functions, names):
+def test_one_return_for_each_call(dowse, build, functions, names):
     program = build_cases(build, "tail_calls.S")
     trace = dowse.trace_unharmed(probes(functions, names) + COUNT, program)
     assert trace.rows == counts({name: TAIL_CALLS[name] for name in functions.split()}, names)
 
 
-def test_a6_direct_tail_call_returns_the_final_result(dowse, build):
+def test_direct_tail_call_returns_the_final_result(dowse, build):
     functions = ["direct_chain", "direct_condition", "direct_both_ways", "direct_call_then_jump"]
     script = probes(" ".join(functions), "return") + "{ @[probefunc] = sum(arg1); }"
     trace = dowse.trace_unharmed(script, build_cases(build, "tail_calls.S"))
@@ -196,14 +196,14 @@ def test_a6_direct_tail_call_returns_the_final_result(dowse, build):
     assert "unknown" not in trace.stderr
 
 
-def test_a6_indirect_tail_call_warns_once_of_its_result(dowse, build):
+def test_indirect_tail_call_warns_once_of_its_result(dowse, build):
     script = probes("indirect_register", "return") + "{ @ = max(arg1); }"
     trace = dowse.trace_unharmed(script, build_cases(build, "tail_calls.S"))
     assert len(re.findall(r"^.*result.*(?:unknown|not known).*$", trace.stderr, re.M)) == 1
 
 
 @each_clause
-def test_a7_errno_survives_a_threads_first_firing(dowse, build, clause):
+def test_errno_survives_a_threads_first_firing(dowse, build, clause):
     script = probes("work", "entry return") + clause
     trace = dowse.trace_unharmed(script, build("hazards/first_firing.c"))
     assert trace.rows == counts({"work": 101}, "entry return")

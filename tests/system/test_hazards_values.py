@@ -34,15 +34,15 @@ def shown(dowse, build, kind, flags=()):
         ("long", ["x" * 256]),
     ],
 )
-def test_c1_string_is_read_or_faults(dowse, build, kind, strings):
+def test_string_is_read_or_faults(dowse, build, kind, strings):
     assert shown(dowse, build, kind) == strings
 
 
-def test_c1_long_string_is_whole_when_strsize_allows(dowse, build):
+def test_long_string_is_whole_when_strsize_allows(dowse, build):
     assert shown(dowse, build, "long", ["-x", "strsize=8k"]) == ["x" * 4096]
 
 
-def test_c1_changing_string_is_never_blank(dowse, build):
+def test_changing_string_is_never_blank(dowse, build):
     strings = shown(dowse, build, "changing", ["-x", "bufsize=16m"])
     assert len(strings) == 20000
     assert [s for s in strings if not re.fullmatch(r"[ab]{8}|[ab]{16}|fault", s)] == []
@@ -59,13 +59,13 @@ def on_pairs(dowse, build, body, *pairs):
     [[-100, -5], [2**32 + 7, 2**40, 2**33], [INT64_MIN], [INT64_MAX], [INT64_MIN, INT64_MAX], [0]],
     ids=["negative", "above_32_bits", "lowest", "highest", "both_ends", "zero"],
 )
-def test_c2_min_max_and_sum_are_signed_and_exact(dowse, build, values):
+def test_min_max_and_sum_are_signed_and_exact(dowse, build, values):
     body = '@low["min"] = min(arg0); @high["max"] = max(arg0); @all["sum"] = sum(arg0);'
     trace = on_pairs(dowse, build, body, *[(value, 0) for value in values])
     assert trace.rows == {"min": min(values), "max": max(values), "sum": sum(values)}
 
 
-def test_c2_division_truncates_and_never_traps(dowse, build):
+def test_division_truncates_and_never_traps(dowse, build):
     answers = {
         (5, -5): (-1, 0),
         (-7, 2): (-3, -1),
@@ -80,14 +80,14 @@ def test_c2_division_truncates_and_never_traps(dowse, build):
     assert "divide-by-zero" in trace.stderr
 
 
-def test_c2_division_by_a_constant_or_in_32_bits_never_traps(dowse, build):
+def test_division_by_a_constant_or_in_32_bits_never_traps(dowse, build):
     body = "@[arg0 / -1, arg0 % -1, (int)arg1 / (int)-1, 5 / -5] = count();"
     trace = on_pairs(dowse, build, body, (INT64_MIN, -(2**31)))
     assert trace.rows == {(INT64_MIN, 0, -(2**31), -1): 1}
 
 
 @pytest.mark.parametrize("ending", ["exit", "interrupt"])
-def test_c5_printed_and_dropped_records_add_up(dowse, build, ending):
+def test_printed_and_dropped_records_add_up(dowse, build, ending):
     records = 200_000
     script = """
         pid$target::step:entry { printf("record %d\\n", arg0); }
@@ -116,7 +116,7 @@ def test_c5_printed_and_dropped_records_add_up(dowse, build, ending):
     assert lines[len(numbers)] == "the end"
 
 
-def test_c6_intervals_add_up_to_every_firing(dowse, build):
+def test_intervals_add_up_to_every_firing(dowse, build):
     script = """
         pid$target::step:entry { @calls[arg1] = count(); }
         tick-10ms, END { printa("interval %d %@d\\n", @calls); clear(@calls); }"""
@@ -127,7 +127,7 @@ def test_c6_intervals_add_up_to_every_firing(dowse, build):
     assert totals == dict.fromkeys(range(8), 1_000_000)
 
 
-def test_c6_totals_are_printed_while_the_program_runs(dowse, build):
+def test_totals_are_printed_while_the_program_runs(dowse, build):
     script = "pid$target::step:entry { @ = count(); } tick-10ms { printa(@); }"
     command = f"{build('numbered_calls.c')} 8 1000 wait"
     tracer = dowse.start("-q", "-n", script, "-c", command)
@@ -135,7 +135,7 @@ def test_c6_totals_are_printed_while_the_program_runs(dowse, build):
     assert re.findall(r"^ +(\d+)$", tracer.finish().stdout, re.M)[-1] == "8000"
 
 
-def test_c7_recursive_calls_pair_with_their_own_entries(dowse, build):
+def test_recursive_calls_pair_with_their_own_entries(dowse, build):
     script = """
         pid$target::fibonacci:entry, pid$target::descend:entry
         { self->depth++; self->began[self->depth] = timestamp; self->argument[self->depth] = arg0; }
@@ -152,7 +152,7 @@ def test_c7_recursive_calls_pair_with_their_own_entries(dowse, build):
     assert trace.rows == {("fibonacci", 1, 1, 1): 2 * 8361, ("descend", 1, 1, 1): 2 * 500}
 
 
-def test_c7_recursion_too_deep_to_pair_is_reported(dowse, build):
+def test_recursion_too_deep_to_pair_is_reported(dowse, build):
     depth = 100_000
     script = "pid$target::descend:return { @[arg1 == entry->arg0] = count(); }"
     trace = dowse.trace_unharmed(script, build("hazards/recursion.c"), depth)

@@ -52,7 +52,7 @@ def test_script_reads_fields_and_contexts(shop):
         ("freq = 1000;", 8, [200, 250, 10, 5, 5, 4]),
     ],
 )
-def test_c8_times_equal_babeltraces(dowse_once, clock, bits, cycles):
+def test_times_equal_babeltraces(dowse_once, clock, bits, cycles):
     declarations = f"""
         stream {{ event.header := struct {{
             integer {{ size = {bits}; map = clock.c.value; }} timestamp;
@@ -67,7 +67,7 @@ def test_c8_times_equal_babeltraces(dowse_once, clock, bits, cycles):
     assert len(wanted) == len(cycles)
 
 
-def test_c8_no_time_is_guessed_without_a_clock(dowse_once):
+def test_no_time_is_guessed_without_a_clock(dowse_once):
     event = 'event { name = "beat"; fields := struct { u8 n; }; };'
     write_trace(dowse_once.sandbox, event, b"\1\2", clock="")
     assert dowse_once.run("replay", "trace").stdout == "beat: { n = 1 }\nbeat: { n = 2 }\n"
@@ -76,7 +76,7 @@ def test_c8_no_time_is_guessed_without_a_clock(dowse_once):
     assert "has no clock" in result.stderr
 
 
-def test_c8_clock_with_no_frequency_counts_nanoseconds(dowse_once):
+def test_clock_with_no_frequency_counts_nanoseconds(dowse_once):
     metadata = METADATA.replace("freq = 1000000000;", "offset = 5; /* freq = 7; */")
     write_folder(dowse_once.sandbox, "trace", {"metadata": metadata, "s": Stream([0, 9], 2).data})
     result = dowse_once.run("replay", "trace", "-qn", r'line { printf("%d ", timestamp); }')

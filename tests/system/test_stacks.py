@@ -1,4 +1,4 @@
-"""ustack() with no frame pointers (hazard row B12). Stacks print after the program has ended."""
+"""ustack() with no frame pointers. Stacks print after the program has ended."""
 
 import re
 
@@ -39,7 +39,7 @@ def program(build):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_b12_stack_of_each_route(dowse_once, program, route):
+def test_stack_of_each_route(dowse_once, program, route):
     trace = dowse_once.trace("pid$target::leaf:entry { @[ustack(100)] = count(); }", program, route)
     assert trace.program_status == 0
     assert frames_of(trace) == ["leaf", "middle", *ROUTES[route]]
@@ -47,7 +47,7 @@ def test_b12_stack_of_each_route(dowse_once, program, route):
 
 @pytest.mark.parametrize("probe", ["pid$target::leaf:return", "stacks$target:::inside"])
 @pytest.mark.parametrize("flags", ["-O2 -fomit-frame-pointer", "-O0"])
-def test_b12_stack_at_each_kind_of_probe(dowse, build, probe, flags):
+def test_stack_at_each_kind_of_probe(dowse, build, probe, flags):
     program = build("hazards/stacks.c", flags=flags.split())
     script = probe + "{ @[ustack()] = count(); } pid$target:a.out::return { self->seen = 1; }"
     assert frames_of(dowse.trace(script, program, "realigned")) == [

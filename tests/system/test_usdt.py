@@ -1,4 +1,4 @@
-"""USDT probes (also hazard rows B10 and B11), offsets in functions, and C++ names."""
+"""USDT probes, offsets in functions, and C++ names."""
 
 import re
 from collections import Counter
@@ -24,7 +24,7 @@ def operands(build):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-pie -no-pie", "-Os -static"])
-def test_b10_every_operand_has_its_value(dowse_once, build, compiler, flags):
+def test_every_operand_has_its_value(dowse_once, build, compiler, flags):
     program = build("hazards/usdt_operands.c", compiler=compiler, flags=flags.split())
     probes = ", ".join(f"operands$target:::{name}" for name in FOUR_OPERANDS)
     trace = dowse_once.trace_unharmed(probes + PRINT_FOUR, program)
@@ -79,7 +79,7 @@ def test_a_miss_is_explained(dowse_once, operands, description, advice):
     assert advice in result.stderr
 
 
-def test_b11_semaphores_rise_and_fall(dowse_once, sandbox, build):
+def test_semaphores_rise_and_fall(dowse_once, sandbox, build):
     source = "hazards/usdt_semaphores.c"
     library = build(source, flags=["-shared", "-fPIC", "-DLIBRARY"], name="libgate.so")
     program = sandbox.start(build(source, flags=[library]))
