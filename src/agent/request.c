@@ -11,16 +11,16 @@ static bool is_listening(const struct control *control)
     return load_relaxed(&control->table) && request_owner_lives(load_relaxed(&control->post.owner));
 }
 
-static struct mailbox *take_mailbox(struct post_office *post, uint32_t state)
+static struct request_slot *take_slot(struct post_office *post, uint32_t state)
 {
-    for (struct mailbox *box = post->mailboxes; box < post->mailboxes + REQUEST_MAILBOXES; box++)
+    for (struct request_slot *box = post->slots; box < post->slots + REQUEST_SLOTS; box++)
         if (!load_relaxed(&box->state) && compare_and_swap(&box->state, 0, state))
             return box;
     return NULL;
 }
 
 /* Returns false if the state is still there when patience runs out. */
-static bool wait_while(const struct environment *environment, const struct mailbox *box,
+static bool wait_while(const struct environment *environment, const struct request_slot *box,
                        uint32_t state, uint64_t nanoseconds)
 {
     struct patience patience = {0};
@@ -36,16 +36,16 @@ static bool deliver(const struct environment *environment, const struct request 
     struct post_office *post = &environment->control->post;
     uint32_t ticket = __atomic_fetch_add(&post->tickets, 1, __ATOMIC_RELAXED) * REQUEST_PHASES;
     struct patience patience = {0};
-    struct mailbox *box;
+    struct request_slot *box;
 
-    while (!(box = take_mailbox(post, ticket + REQUEST_WRITING)))
+    while (!(box = take_slot(post, ticket + REQUEST_WRITING)))
         if (!patience_wait(&patience, environment, PATIENCE_FOR_ATTENTION))
             return false;
     box->request = *request;
     store_release(&box->state, ticket + REQUEST_POSTED);
-    __atomic_fetch_add(&post->bell, 1, __ATOMIC_SEQ_CST);
+    __atomic_fetch_add(&post->wakeups, 1, __ATOMIC_SEQ_CST);
     if (environment->system_calls)
-        system_call(SYS_futex, (uintptr_t)&post->bell, FUTEX_WAKE, 1);
+        system_call(SYS_futex, (uintptr_t)&post->wakeups, FUTEX_WAKE, 1);
 
     if (!wait_while(environment, box, ticket + REQUEST_POSTED, PATIENCE_FOR_ATTENTION) &&
         compare_and_swap(&box->state, ticket + REQUEST_POSTED, 0))

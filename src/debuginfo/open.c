@@ -35,32 +35,32 @@ static void destroy(void *state)
     arena_release(&info->arena);
     dwarf_end(info->dwarf);
     dwarf_end(info->supplement_dwarf);
-    image_close(&info->supplement);
+    elf_file_close(&info->supplement);
     free(info);
 }
 
-static const Elf64_Shdr *find_entries(const struct image *image)
+static const Elf64_Shdr *find_entries(const struct elf_file *elf)
 {
-    const Elf64_Shdr *section = image ? image_section(image, ".debug_info") : NULL;
+    const Elf64_Shdr *section = elf ? elf_file_section(elf, ".debug_info") : NULL;
 
-    if (image && !section)
-        section = image_section(image, ".zdebug_info");
+    if (elf && !section)
+        section = elf_file_section(elf, ".zdebug_info");
     return section && section->sh_type != SHT_NOBITS ? section : NULL;
 }
 
 /* libdw inflates every section that it knows, unless it seems empty. The mapping is private. */
-static Dwarf *begin(const struct image *image)
+static Dwarf *begin(const struct elf_file *elf)
 {
     static const char *const unused[] = {".debug_line", ".debug_macro", ".debug_macinfo",
                                          ".debug_aranges", ".debug_pubnames"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(unused); i++) {
-        Elf64_Shdr *section = (Elf64_Shdr *)image_section(image, unused[i]);
+        Elf64_Shdr *section = (Elf64_Shdr *)elf_file_section(elf, unused[i]);
 
         if (section)
             section->sh_type = SHT_NOBITS;
     }
-    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    return dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
 }
 
 static const char *explain_absence(struct debuginfo *info)
@@ -77,17 +77,17 @@ static const char *explain_absence(struct debuginfo *info)
 }
 
 /* Returns why it cannot be had, or NULL. */
-static const char *open_supplement(struct debuginfo *info, const struct image *image)
+static const char *open_supplement(struct debuginfo *info, const struct elf_file *elf)
 {
     const char *name;
     const void *id;
     ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
 
     if (id_size <= 0)
-        return image_section(image, ".debug_sup")
+        return elf_file_section(elf, ".debug_sup")
                    ? "its debug information uses a .debug_sup file, which libdw cannot find"
                    : NULL;
-    if (object_open_supplement(info->object, image, name, (struct bytes){id, (size_t)id_size},
+    if (object_open_supplement(info->object, elf, name, (struct bytes){id, (size_t)id_size},
                                &info->supplement))
         info->supplement_dwarf = begin(&info->supplement);
     if (!info->supplement_dwarf)
@@ -101,17 +101,17 @@ static const char *open_supplement(struct debuginfo *info, const struct image *i
 static void load(struct debuginfo *info)
 {
     const struct object *object = info->object;
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
 
-    if (!find_entries(image))
-        image = info->has_fetched ? object_fetch_debug_image(object) : object_debug_image(object);
+    if (!find_entries(elf))
+        elf = info->has_fetched ? object_fetch_debug_elf(object) : object_debug_elf(object);
 
-    const Elf64_Shdr *entries = find_entries(image);
+    const Elf64_Shdr *entries = find_entries(elf);
     if (!entries) {
         info->absence = explain_absence(info);
         return;
     }
-    info->dwarf = begin(image);
+    info->dwarf = begin(elf);
     if (entries->sh_flags & SHF_COMPRESSED)
         info->absence =
             debuginfo_phrase(info,
@@ -122,7 +122,7 @@ static void load(struct debuginfo *info)
         info->absence = debuginfo_phrase(info, "the debug information of %s cannot be read: %s",
                                          object->name, dwarf_errmsg(-1));
     else
-        info->absence = open_supplement(info, image);
+        info->absence = open_supplement(info, elf);
 
     if (info->absence) {
         dwarf_end(info->dwarf);

@@ -37,7 +37,7 @@ struct debuginfo {
     const char *absence; /* then, why */
     bool has_fetched;
     bool failed;
-    struct image supplement; /* what dwz moved out */
+    struct elf_file supplement; /* what dwz moved out */
     Dwarf *supplement_dwarf;
     struct arena arena;
 

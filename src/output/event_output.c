@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "dif/compact.h"
 #include "output/event_classes.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
 #include "trace/recorder/tracepoints.h"
 
 /* A class, and the run of actions that makes it. */

@@ -113,8 +113,8 @@ int functions_find(const struct function_query *query, struct function_list *lis
 
     list->functions.count = 0;
     if (wants_debug_file && query->may_fetch &&
-        !image_section(object_image(query->object), ".symtab"))
-        object_fetch_debug_image(query->object);
+        !elf_file_section(object_elf(query->object), ".symtab"))
+        object_fetch_debug_elf(query->object);
     rc = wants_debug_file ? object_load_debug_symbols(query->object) : object_load(query->object);
     symbols = object_symbols(query->object, &count);
     for (size_t i = 0; rc == 0 && i < count; i++) {

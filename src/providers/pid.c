@@ -222,7 +222,7 @@ static bool offer_functions(const struct object *object, struct suggestions *nea
 
 static bool is_stripped(const struct object *object)
 {
-    return !image_section(object_image(object), ".symtab") && !object_debug_image(object);
+    return !elf_file_section(object_elf(object), ".symtab") && !object_debug_elf(object);
 }
 
 static const char *explain_function(const struct explanation *explanation, struct space *space)

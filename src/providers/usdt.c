@@ -61,12 +61,12 @@ static void copy_with_dashes(char to[LONGEST_NAME], const char *from)
 static struct marker_reader read_markers(const struct offered_process *process,
                                          const struct object *object)
 {
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
     struct marker_reader reader = {.process = process, .object = object};
 
-    reader.notes = image_section_bytes(image, image_section(image, ".note.stapsdt"), 1);
+    reader.notes = elf_file_section_bytes(elf, elf_file_section(elf, ".note.stapsdt"), 1);
     if (reader.notes.size > 0)
-        reader.base = image_section(image, ".stapsdt.base");
+        reader.base = elf_file_section(elf, ".stapsdt.base");
     return reader;
 }
 
@@ -104,7 +104,7 @@ static bool next_marker(struct marker_reader *reader, struct marker *out)
 {
     struct note note;
 
-    while (image_next_note(&reader->notes, &note)) {
+    while (elf_file_next_note(&reader->notes, &note)) {
         if (note.type == NOTE_TYPE && strcmp(note.owner, "stapsdt") == 0 &&
             parse_note(reader, note.content, out))
             return true;

@@ -1,7 +1,7 @@
 /*
  * request.h - how a traced thread has dowse attend to something before it goes on.
  *
- * The thread fills in a free mailbox, rings, and waits until the mailbox's state is no longer its
+ * The thread fills in a free slot, rings, and waits until the slot's state is no longer its
  * own. It waits only so long, and not at all for a dowse that has died or is known not to answer.
  */
 #ifndef DOWSE_RUNTIME_REQUEST_H
@@ -26,7 +26,7 @@ enum request_phase {
 };
 
 enum {
-    REQUEST_MAILBOXES = 64
+    REQUEST_SLOTS = 64
 };
 
 struct request {
@@ -37,17 +37,17 @@ struct request {
     uint64_t path;
 };
 
-struct mailbox {
+struct request_slot {
     uint32_t state;
     struct request request;
 };
 
 struct post_office {
-    uint32_t owner; /* a robust futex that dowse holds, so the kernel marks it when dowse dies */
-    uint32_t bell;  /* a futex that dowse waits on */
+    uint32_t owner;   /* a robust futex that dowse holds, so the kernel marks it when dowse dies */
+    uint32_t wakeups; /* a futex that dowse waits on */
     uint32_t tickets;
     bool unanswered; /* a thread has given up; dowse clears it, and looks for what it missed */
-    struct mailbox mailboxes[REQUEST_MAILBOXES];
+    struct request_slot slots[REQUEST_SLOTS];
 };
 
 static inline bool request_owner_lives(uint32_t owner)

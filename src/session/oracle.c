@@ -9,11 +9,11 @@
 #include <string.h>
 
 #include "debuginfo/debuginfo.h"
-#include "engine/process/target.h"
 #include "providers/kernel/kernel.h"
 #include "providers/kernel/topology.h"
 #include "providers/pattern.h"
 #include "symbols/object.h"
+#include "target/target.h"
 
 struct question {
     const struct probe *probe; /* that the clause is for, or NULL */

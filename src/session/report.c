@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "engine/process/target.h"
 #include "output/escape.h"
 #include "output/event_output.h"
+#include "target/target.h"
 
 enum {
     /* A fault in a hot probe would otherwise bury the results, and slow the drain. */

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "dif/disassemble.h"
-#include "engine/process/target.h"
 #include "output/own_fields.h"
 #include "session/oracle.h"
 #include "session/replaying.h"
+#include "target/target.h"
 
 enum {
     RECORDING_BUFSIZE = 16 << 20 /* lasts through a write that stalls */

@@ -3,12 +3,12 @@
  */
 #include <time.h>
 
-#include "engine/process/target.h"
 #include "output/event_output.h"
 #include "session/choice.h"
 #include "session/consume.h"
 #include "session/replaying.h"
 #include "session/report.h"
+#include "target/target.h"
 
 enum {
     SECOND = 1000000000,

@@ -14,23 +14,23 @@
 /* A search for the file that belongs with `owner`. */
 struct hunt {
     struct object_tables *tables;
-    const struct image *owner;
-    struct image *found;
+    const struct elf_file *owner;
+    struct elf_file *found;
     const char *found_path; /* in the tables' arena */
     struct text path;
 };
 
 /* With no build id, equal program headers are the best sign that two files belong together. */
-static bool belongs_to(const struct image *debug, const struct image *image)
+static bool belongs_to(const struct elf_file *debug, const struct elf_file *elf)
 {
-    if (image->build_id.size > 0)
-        return debug->build_id.size == image->build_id.size &&
-               memcmp(debug->build_id.data, image->build_id.data, image->build_id.size) == 0;
-    if (debug->header_count != image->header_count)
+    if (elf->build_id.size > 0)
+        return debug->build_id.size == elf->build_id.size &&
+               memcmp(debug->build_id.data, elf->build_id.data, elf->build_id.size) == 0;
+    if (debug->header_count != elf->header_count)
         return false;
-    for (size_t i = 0; i < image->header_count; i++) {
-        if (debug->headers[i].p_vaddr != image->headers[i].p_vaddr ||
-            debug->headers[i].p_memsz != image->headers[i].p_memsz)
+    for (size_t i = 0; i < elf->header_count; i++) {
+        if (debug->headers[i].p_vaddr != elf->headers[i].p_vaddr ||
+            debug->headers[i].p_memsz != elf->headers[i].p_memsz)
             return false;
     }
     return true;
@@ -40,12 +40,12 @@ static void try_file(struct hunt *hunt, const char *path)
 {
     struct stat status;
 
-    if (hunt->found->elf || image_open(hunt->found, path, &status) < 0)
+    if (hunt->found->handle || elf_file_open(hunt->found, path, &status) < 0)
         return;
     if (belongs_to(hunt->found, hunt->owner))
         hunt->found_path = arena_strdup(&hunt->tables->arena, text_string(&hunt->path));
     else
-        image_close(hunt->found);
+        elf_file_close(hunt->found);
 }
 
 /* Tries the path as the process sees it, then as the tracer does; and empties it. */
@@ -76,8 +76,8 @@ static void try_build_id(struct hunt *hunt)
 static void try_debug_link(struct hunt *hunt, const char *object_path)
 {
     static const char *const places[][2] = {{"", "/"}, {"", "/.debug/"}, {DEBUG_ROOT, "/"}};
-    const Elf64_Shdr *section = image_section(hunt->owner, ".gnu_debuglink");
-    const char *link = bytes_string(image_section_bytes(hunt->owner, section, 1), 0);
+    const Elf64_Shdr *section = elf_file_section(hunt->owner, ".gnu_debuglink");
+    const char *link = bytes_string(elf_file_section_bytes(hunt->owner, section, 1), 0);
     const char *slash = strrchr(object_path, '/');
 
     for (size_t i = 0; link && slash && i < ARRAY_LENGTH(places); i++) {
@@ -92,7 +92,7 @@ static void try_debug_link(struct hunt *hunt, const char *object_path)
 
 static void try_debuginfod(struct hunt *hunt)
 {
-    char *path = hunt->found->elf ? NULL : debuginfod_fetch(hunt->owner->build_id);
+    char *path = hunt->found->handle ? NULL : debuginfod_fetch(hunt->owner->build_id);
 
     if (path)
         try_file(hunt, path);
@@ -101,46 +101,46 @@ static void try_debuginfod(struct hunt *hunt)
 
 static struct hunt hunt_debug_file(struct object_tables *tables)
 {
-    return (struct hunt){.tables = tables, .owner = &tables->image, .found = &tables->debug_image};
+    return (struct hunt){.tables = tables, .owner = &tables->elf, .found = &tables->debug_elf};
 }
 
-const struct image *object_debug_image(const struct object *object)
+const struct elf_file *object_debug_elf(const struct object *object)
 {
     struct object_tables *tables = object->tables;
 
-    if (!tables->sought_debug_image) {
+    if (!tables->sought_debug_elf) {
         struct hunt hunt = hunt_debug_file(tables);
 
         try_build_id(&hunt);
         try_debug_link(&hunt, object->path);
         text_release(&hunt.path);
         tables->debug_path = hunt.found_path;
-        tables->sought_debug_image = true;
+        tables->sought_debug_elf = true;
     }
-    return tables->debug_image.elf ? &tables->debug_image : NULL;
+    return tables->debug_elf.handle ? &tables->debug_elf : NULL;
 }
 
-const struct image *object_fetch_debug_image(const struct object *object)
+const struct elf_file *object_fetch_debug_elf(const struct object *object)
 {
     struct object_tables *tables = object->tables;
 
-    if (!object_debug_image(object) && !tables->fetched_debug_image) {
+    if (!object_debug_elf(object) && !tables->fetched_debug_elf) {
         struct hunt hunt = hunt_debug_file(tables);
 
         try_debuginfod(&hunt);
         text_release(&hunt.path);
-        tables->fetched_debug_image = true;
+        tables->fetched_debug_elf = true;
     }
-    return object_debug_image(object);
+    return object_debug_elf(object);
 }
 
-bool object_open_supplement(const struct object *object, const struct image *referrer,
-                            const char *name, struct bytes build_id, struct image *out)
+bool object_open_supplement(const struct object *object, const struct elf_file *referrer,
+                            const char *name, struct bytes build_id, struct elf_file *out)
 {
     struct object_tables *tables = object->tables;
     struct hunt hunt = {
-        .tables = tables, .owner = &(struct image){.build_id = build_id}, .found = out};
-    const char *beside = referrer == &tables->image ? object->path : tables->debug_path;
+        .tables = tables, .owner = &(struct elf_file){.build_id = build_id}, .found = out};
+    const char *beside = referrer == &tables->elf ? object->path : tables->debug_path;
     const char *slash = beside && *name != '/' ? strrchr(beside, '/') : NULL;
 
     try_build_id(&hunt);
@@ -149,7 +149,7 @@ bool object_open_supplement(const struct object *object, const struct image *ref
     try_path(&hunt);
     try_debuginfod(&hunt);
     text_release(&hunt.path);
-    return out->elf;
+    return out->handle;
 }
 
 struct attachment *object_debuginfo(const struct object *object)

@@ -4,7 +4,7 @@
 #ifndef DOWSE_SYMBOLS_DEBUGINFOD_H
 #define DOWSE_SYMBOLS_DEBUGINFOD_H
 
-#include "symbols/image.h"
+#include "symbols/elf_file.h"
 
 /* The path of the file in the user's cache, which the caller frees; or NULL. */
 char *debuginfod_fetch(struct bytes build_id);

@@ -112,12 +112,12 @@ bool frames_describe(const struct object *object, const struct frame_entry *entr
 static void locate_section(const struct object *object)
 {
     struct object_tables *tables = object->tables;
-    const Elf64_Shdr *section = image_section(&tables->image, ".eh_frame");
-    const Elf64_Phdr *header = image_header(&tables->image, PT_GNU_EH_FRAME);
+    const Elf64_Shdr *section = elf_file_section(&tables->elf, ".eh_frame");
+    const Elf64_Phdr *header = elf_file_header(&tables->elf, PT_GNU_EH_FRAME);
 
     if (section) {
         tables->frame_section_address = object->bias + section->sh_addr;
-        tables->frame_section = image_section_bytes(&tables->image, section, 1);
+        tables->frame_section = elf_file_section_bytes(&tables->elf, section, 1);
     } else if (header) {
         struct reader reader = read_at(object, object->bias + header->p_vaddr);
         uint8_t encoding = (uint8_t)(reader_unsigned(&reader, 4) >> 8);

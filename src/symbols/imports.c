@@ -20,22 +20,23 @@ static int visit_table(struct bytes table, uint64_t size, relocation_visitor *vi
     return rc;
 }
 
-static int visit_relocations(const struct image *image, relocation_visitor *visit, void *context)
+static int visit_relocations(const struct elf_file *elf, relocation_visitor *visit, void *context)
 {
     size_t alignment = _Alignof(Elf64_Rela);
     int rc;
 
-    if (elf64_getehdr(image->elf)->e_machine != EM_X86_64)
+    if (elf64_getehdr(elf->handle)->e_machine != EM_X86_64)
         return 0;
-    if (!image_header(image, PT_DYNAMIC))
-        return visit_table(image_section_bytes(image, image_section(image, ".rela.plt"), alignment),
-                           UINT64_MAX, visit, context);
-    rc = visit_table(image_dynamic_table(image, DT_RELA, alignment),
-                     image_dynamic_value(image, DT_RELASZ), visit, context);
+    if (!elf_file_header(elf, PT_DYNAMIC))
+        return visit_table(
+            elf_file_section_bytes(elf, elf_file_section(elf, ".rela.plt"), alignment), UINT64_MAX,
+            visit, context);
+    rc = visit_table(elf_file_dynamic_table(elf, DT_RELA, alignment),
+                     elf_file_dynamic_value(elf, DT_RELASZ), visit, context);
     if (rc < 0)
         return rc;
-    return visit_table(image_dynamic_table(image, DT_JMPREL, alignment),
-                       image_dynamic_value(image, DT_PLTRELSZ), visit, context);
+    return visit_table(elf_file_dynamic_table(elf, DT_JMPREL, alignment),
+                       elf_file_dynamic_value(elf, DT_PLTRELSZ), visit, context);
 }
 
 struct slot_loader {
@@ -67,10 +68,10 @@ static int load_slots(const struct object *object)
 
     if (tables->has_slots)
         return 0;
-    loader.symbols = image_dynamic_table(&tables->image, DT_SYMTAB, _Alignof(Elf64_Sym));
-    loader.names = image_dynamic_table(&tables->image, DT_STRTAB, 1);
+    loader.symbols = elf_file_dynamic_table(&tables->elf, DT_SYMTAB, _Alignof(Elf64_Sym));
+    loader.names = elf_file_dynamic_table(&tables->elf, DT_STRTAB, 1);
     tables->slots.count = 0;
-    if (visit_relocations(&tables->image, add_slot, &loader) < 0 ||
+    if (visit_relocations(&tables->elf, add_slot, &loader) < 0 ||
         vector_sort_addresses(&tables->slots) < 0)
         return -ENOMEM;
     tables->has_slots = true;
@@ -111,7 +112,7 @@ static void add_definitions(const struct object *object, const char *name,
 
         if (!defined || strcmp(defined, name) != 0 || address == found->last.address)
             continue;
-        version = symtab_version(&object->tables->image, &table, i);
+        version = symtab_version(&object->tables->elf, &table, i);
         if (version && found->version && version != found->version)
             continue;
         found->count++;
@@ -197,7 +198,7 @@ int object_import_at(const struct object *object, uint64_t address, struct impor
 
     /* A lazy binding can be foretold when there is just one thing to bind to. */
     found = find_definitions(tables->space, slot->name,
-                             symtab_version(&tables->image, &tables->exports, slot->symbol));
+                             symtab_version(&tables->elf, &tables->exports, slot->symbol));
     if (found.count == 1 && found.last.kind == SYMBOL_IFUNC)
         return object_chosen_function(found.object, &found.last, &out->function);
     if (found.count == 1)
@@ -234,7 +235,7 @@ void object_read_relocated(const struct object *object, uint64_t address, uint64
         if (object_has_code_at(object, object->bias + words[i]))
             words[i] += object->bias;
     }
-    visit_relocations(&object->tables->image, apply_relocation, &read);
+    visit_relocations(&object->tables->elf, apply_relocation, &read);
 }
 
 struct pointer_search {
@@ -264,7 +265,7 @@ static int offer_words(const struct pointer_search *search, const struct segment
 {
     const struct object *object = search->object;
     struct bytes data = object_bytes(object, (segment->start + 7) & ~UINT64_C(7));
-    uint64_t shift = object->bias - object->tables->image.relocated_by;
+    uint64_t shift = object->bias - object->tables->elf.relocated_by;
     int rc = 0;
 
     for (size_t at = 0; rc >= 0 && at + sizeof(uint64_t) <= data.size; at += sizeof(uint64_t)) {
@@ -278,16 +279,16 @@ static int offer_words(const struct pointer_search *search, const struct segment
 
 int object_visit_code_pointers(const struct object *object, pointer_visitor *visit, void *context)
 {
-    const struct image *image = &object->tables->image;
+    const struct elf_file *elf = &object->tables->elf;
     struct pointer_search search = {object, object_code_bounds(object), visit, context};
-    bool is_fixed = elf64_getehdr(image->elf)->e_type == ET_EXEC;
+    bool is_fixed = elf64_getehdr(elf->handle)->e_type == ET_EXEC;
     /* Packed relocations leave their addends in the data. */
-    bool is_packed = image_dynamic_value(image, DT_RELR) != 0;
+    bool is_packed = elf_file_dynamic_value(elf, DT_RELR) != 0;
     int rc = 0;
 
     for (size_t i = 0; rc >= 0 && i < object->segment_count; i++) {
         if (is_fixed || (is_packed && object->segments[i].writable))
             rc = offer_words(&search, &object->segments[i]);
     }
-    return rc < 0 ? rc : visit_relocations(image, offer_addend, &search);
+    return rc < 0 ? rc : visit_relocations(elf, offer_addend, &search);
 }

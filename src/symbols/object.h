@@ -6,7 +6,7 @@
 #ifndef DOWSE_SYMBOLS_OBJECT_H
 #define DOWSE_SYMBOLS_OBJECT_H
 
-#include "symbols/image.h"
+#include "symbols/elf_file.h"
 #include "symbols/space.h"
 
 enum symbol_kind {
@@ -42,17 +42,17 @@ bool object_has_code_at(const struct object *object, uint64_t address);
 /* From the start of the first executable segment to the end of the last. */
 struct address_range object_code_bounds(const struct object *object);
 
-const struct image *object_image(const struct object *object);
+const struct elf_file *object_elf(const struct object *object);
 
 /* The separate debug file, found by build id or debug link; or NULL. */
-const struct image *object_debug_image(const struct object *object);
+const struct elf_file *object_debug_elf(const struct object *object);
 
 /* The same; but failing that, it asks debuginfod, once. */
-const struct image *object_fetch_debug_image(const struct object *object);
+const struct elf_file *object_fetch_debug_elf(const struct object *object);
 
 /* Opens the file that dwz made of what several files share. `referrer` gives its name and id. */
-bool object_open_supplement(const struct object *object, const struct image *referrer,
-                            const char *name, struct bytes build_id, struct image *out);
+bool object_open_supplement(const struct object *object, const struct elf_file *referrer,
+                            const char *name, struct bytes build_id, struct elf_file *out);
 
 /* What a later folder keeps with an object. It is destroyed before the object's images. */
 struct attachment {

@@ -9,7 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 enum {
     MOST_PROGRAM_HEADERS = 64,
@@ -151,19 +151,19 @@ static int find_bias(const struct loaded_headers *headers, const struct mapping 
 
 /* Overlay and subvolume file systems show one file under two device numbers. */
 static bool is_mapped_file(const struct process *process, const struct mapping *mapping,
-                           uint64_t bias, const struct image *image, const struct stat *status)
+                           uint64_t bias, const struct elf_file *elf, const struct stat *status)
 {
     uint8_t loaded_id[LONGEST_BUILD_ID];
-    struct bytes id = image->build_id;
+    struct bytes id = elf->build_id;
 
     if (id.size == 0 || id.size > sizeof(loaded_id))
         return status->st_ino == mapping->inode;
-    return process_read(process, bias + image->build_id_address, loaded_id, id.size) == 0 &&
+    return process_read(process, bias + elf->build_id_address, loaded_id, id.size) == 0 &&
            memcmp(loaded_id, id.data, id.size) == 0;
 }
 
 static bool open_mapped_file(const struct process *process, const struct mapping *mapping,
-                             uint64_t bias, struct image *image)
+                             uint64_t bias, struct elf_file *elf)
 {
     char paths[4][PATH_MAX + 64];
     struct stat status;
@@ -174,18 +174,18 @@ static bool open_mapped_file(const struct process *process, const struct mapping
     snprintf(paths[3], sizeof(paths[3]), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->tid,
              mapping->start, mapping->end);
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-        if (image_open(image, paths[i], &status) < 0)
+        if (elf_file_open(elf, paths[i], &status) < 0)
             continue;
-        if (is_mapped_file(process, mapping, bias, image, &status))
+        if (is_mapped_file(process, mapping, bias, elf, &status))
             return true;
-        image_close(image);
+        elf_file_close(elf);
     }
     return false;
 }
 
 /* The copy has the segments, and so the dynamic symbols and unwind tables, but no sections. */
 static int copy_from_memory(const struct process *process, struct loaded_headers *headers,
-                            uint64_t bias, struct image *image)
+                            uint64_t bias, struct elf_file *elf)
 {
     size_t size = sizeof(headers->file);
     uint8_t *copy;
@@ -217,13 +217,13 @@ static int copy_from_memory(const struct process *process, struct loaded_headers
     headers->file.e_shnum = 0;
     headers->file.e_shstrndx = SHN_UNDEF;
     memcpy(copy, &headers->file, sizeof(headers->file));
-    rc = image_adopt(image, copy, size);
-    image->relocated_by = bias;
+    rc = elf_file_adopt(elf, copy, size);
+    elf->relocated_by = bias;
     return rc;
 }
 
-int process_open_image(const struct process *process, const struct mapping *mapping,
-                       struct image *image, uint64_t *bias)
+int process_open_elf(const struct process *process, const struct mapping *mapping,
+                     struct elf_file *elf, uint64_t *bias)
 {
     struct loaded_headers headers;
     int rc = read_headers(process, mapping, &headers);
@@ -232,7 +232,7 @@ int process_open_image(const struct process *process, const struct mapping *mapp
         rc = find_bias(&headers, mapping, bias);
     if (rc < 0)
         return rc;
-    if (mapping->inode != 0 && open_mapped_file(process, mapping, *bias, image))
+    if (mapping->inode != 0 && open_mapped_file(process, mapping, *bias, elf))
         return 0;
-    return copy_from_memory(process, &headers, *bias, image);
+    return copy_from_memory(process, &headers, *bias, elf);
 }

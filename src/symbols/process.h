@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "symbols/image.h"
+#include "symbols/elf_file.h"
 
 /* A private mapping of a file, or the vDSO. */
 struct mapping {
@@ -40,7 +40,7 @@ int process_read(const struct process *process, uint64_t address, void *buffer, 
  * Opens the very ELF file that an executable mapping shows, or failing that, rebuilds it from the
  * process's memory. Returns 0, or a negative errno if the mapping is not of a loaded object.
  */
-int process_open_image(const struct process *process, const struct mapping *mapping,
-                       struct image *image, uint64_t *bias);
+int process_open_elf(const struct process *process, const struct mapping *mapping,
+                     struct elf_file *elf, uint64_t *bias);
 
 #endif

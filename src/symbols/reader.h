@@ -6,7 +6,7 @@
 #ifndef DOWSE_SYMBOLS_READER_H
 #define DOWSE_SYMBOLS_READER_H
 
-#include "symbols/image.h"
+#include "symbols/elf_file.h"
 
 struct reader {
     struct bytes rest;

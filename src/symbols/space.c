@@ -28,23 +28,23 @@ static void object_destroy(struct object *object)
     vector_release(&tables->frames);
     vector_release(&tables->symbols);
     arena_release(&tables->arena);
-    image_close(&tables->debug_image);
-    image_close(&tables->image);
+    elf_file_close(&tables->debug_elf);
+    elf_file_close(&tables->elf);
     free(object);
 }
 
 static int list_segments(struct object *object)
 {
-    const struct image *image = &object->tables->image;
+    const struct elf_file *elf = &object->tables->elf;
     struct segment *segments =
-        arena_array(&object->tables->arena, image->header_count, sizeof(*segments));
+        arena_array(&object->tables->arena, elf->header_count, sizeof(*segments));
 
     if (!segments)
         return -ENOMEM;
     object->segments = segments;
     object->start = UINT64_MAX;
-    for (size_t i = 0; i < image->header_count; i++) {
-        const Elf64_Phdr *header = &image->headers[i];
+    for (size_t i = 0; i < elf->header_count; i++) {
+        const Elf64_Phdr *header = &elf->headers[i];
         struct segment segment = {
             .start = object->bias + header->p_vaddr,
             .end = object->bias + header->p_vaddr + header->p_memsz,
@@ -65,11 +65,11 @@ static int list_segments(struct object *object)
 
 static void identify(struct object *object, const struct process *process)
 {
-    const struct image *image = &object->tables->image;
-    uint64_t soname_offset = image_dynamic_value(image, DT_SONAME);
-    const char *soname = soname_offset
-                             ? bytes_string(image_dynamic_table(image, DT_STRTAB, 1), soname_offset)
-                             : NULL;
+    const struct elf_file *elf = &object->tables->elf;
+    uint64_t soname_offset = elf_file_dynamic_value(elf, DT_SONAME);
+    const char *soname =
+        soname_offset ? bytes_string(elf_file_dynamic_table(elf, DT_STRTAB, 1), soname_offset)
+                      : NULL;
     bool was_run = object_segment_at(object, process->program_headers) != NULL;
 
     /* When the loader itself is run, it is the loader that maps the executable. */
@@ -78,11 +78,11 @@ static void identify(struct object *object, const struct process *process)
         object->is_executable = was_run;
     } else {
         object->is_loader = was_run && soname;
-        object->is_executable = !soname && (was_run || image_header(image, PT_INTERP));
+        object->is_executable = !soname && (was_run || elf_file_header(elf, PT_INTERP));
     }
     object->is_vdso = object->tables->inode == 0;
-    object->is_go = image_section(image, ".go.buildinfo") || image_section(image, ".gopclntab") ||
-                    image_section(image, ".note.go.buildid");
+    object->is_go = elf_file_section(elf, ".go.buildinfo") || elf_file_section(elf, ".gopclntab") ||
+                    elf_file_section(elf, ".note.go.buildid");
     object->name = basename(soname && !object->is_executable ? soname : object->path);
 }
 
@@ -100,13 +100,13 @@ static int add_object(struct space *space, const struct mapping *mapping)
     owned->tables.space = space;
     owned->tables.device = mapping->device;
     owned->tables.inode = mapping->inode;
-    rc = process_open_image(&space->process, mapping, &owned->tables.image, &object->bias);
+    rc = process_open_elf(&space->process, mapping, &owned->tables.elf, &object->bias);
     if (rc == 0) {
         object->path = arena_strdup(&owned->tables.arena, mapping->path);
         rc = object->path ? list_segments(object) : -ENOMEM;
     }
     if (rc == 0) {
-        owned->tables.exports = symtab_dynamic(&owned->tables.image);
+        owned->tables.exports = symtab_dynamic(&owned->tables.elf);
         identify(object, &space->process);
         rc = vector_push(&space->objects, object);
     }
@@ -117,12 +117,12 @@ static int add_object(struct space *space, const struct mapping *mapping)
 
 static bool mapping_shows(const struct mapping *mapping, const struct object *object)
 {
-    const struct image *image = &object->tables->image;
+    const struct elf_file *elf = &object->tables->elf;
 
     if (mapping->inode != object->tables->inode || mapping->device != object->tables->device)
         return false;
-    for (size_t i = 0; i < image->header_count; i++) {
-        const Elf64_Phdr *header = &image->headers[i];
+    for (size_t i = 0; i < elf->header_count; i++) {
+        const Elf64_Phdr *header = &elf->headers[i];
 
         if (header->p_type == PT_LOAD &&
             mapping->start - mapping->offset == object->bias + header->p_vaddr - header->p_offset)
@@ -332,12 +332,12 @@ struct address_range object_code_bounds(const struct object *object)
     return bounds;
 }
 
-const struct image *object_image(const struct object *object)
+const struct elf_file *object_elf(const struct object *object)
 {
-    return &object->tables->image;
+    return &object->tables->elf;
 }
 
 struct bytes object_bytes(const struct object *object, uint64_t address)
 {
-    return image_at(&object->tables->image, address - object->bias);
+    return elf_file_at(&object->tables->elf, address - object->bias);
 }

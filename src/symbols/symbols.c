@@ -43,7 +43,7 @@ uint64_t object_find_symbol(const struct object *object, const char *name)
 {
     uint64_t address = find_in(object, object->tables->exports, name);
 
-    return address ? address : find_in(object, symtab_static(&object->tables->image), name);
+    return address ? address : find_in(object, symtab_static(&object->tables->elf), name);
 }
 
 uint64_t object_find_copy(const struct object *library, const char *name)
@@ -62,8 +62,8 @@ uint64_t object_find_copy(const struct object *library, const char *name)
 /* The executable's block ends at the thread pointer. */
 bool object_find_thread_local(const struct object *object, const char *name, uint64_t *offset)
 {
-    const Elf64_Phdr *block = image_header(&object->tables->image, PT_TLS);
-    struct symtab table = symtab_static(&object->tables->image);
+    const Elf64_Phdr *block = elf_file_header(&object->tables->elf, PT_TLS);
+    struct symtab table = symtab_static(&object->tables->elf);
 
     if (!object->is_executable || !block || block->p_align == 0)
         return false;
@@ -193,7 +193,7 @@ int object_load(const struct object *object)
     if (tables->has_symbols)
         return 0;
     if (frames_load(object) < 0 || add_symbols(object, tables->exports, false) < 0 ||
-        add_symbols(object, symtab_static(&tables->image), false) < 0 || sort_symbols(tables) < 0) {
+        add_symbols(object, symtab_static(&tables->elf), false) < 0 || sort_symbols(tables) < 0) {
         tables->symbols.count = 0;
         return -ENOMEM;
     }
@@ -204,13 +204,13 @@ int object_load(const struct object *object)
 int object_load_debug_symbols(const struct object *object)
 {
     struct object_tables *tables = object->tables;
-    const struct image *debug = NULL;
+    const struct elf_file *debug = NULL;
     size_t count_before;
 
     if (object_load(object) < 0)
         return -ENOMEM;
-    if (!tables->has_debug_symbols && symtab_static(&tables->image).count == 0)
-        debug = object_debug_image(object);
+    if (!tables->has_debug_symbols && symtab_static(&tables->elf).count == 0)
+        debug = object_debug_elf(object);
     count_before = tables->symbols.count;
     if (debug &&
         (add_symbols(object, symtab_static(debug), true) < 0 || sort_symbols(tables) < 0)) {
@@ -258,7 +258,7 @@ static uint64_t guess_end(const struct object *object, uint64_t address)
     uint64_t end = object_next_boundary(object, address + 1);
     const Elf64_Shdr *section;
 
-    for (size_t i = 1; (section = image_section_at(&object->tables->image, i)); i++) {
+    for (size_t i = 1; (section = elf_file_section_at(&object->tables->elf, i)); i++) {
         uint64_t section_end = object->bias + section->sh_addr + section->sh_size;
 
         if (section->sh_flags & SHF_EXECINSTR && section_end > address && section_end < end)
@@ -292,7 +292,7 @@ const struct symbol *object_symbol_holding(const struct object *object, uint64_t
         return NULL;
     /* In a stripped file, what follows a symbol of no known extent may be a function with none. */
     if (symbol->size == 0 && address > symbol->address && !frames_holding(object, address) &&
-        symtab_static(&object->tables->image).count == 0 && !symbol->is_from_debug_file)
+        symtab_static(&object->tables->elf).count == 0 && !symbol->is_from_debug_file)
         return NULL;
     return symbol;
 }

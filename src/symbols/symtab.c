@@ -69,42 +69,42 @@ size_t symtab_candidates(const struct symtab *table, const char *name, size_t *f
     return end < table->count ? end : table->count;
 }
 
-static size_t count_dynamic_symbols(const struct image *image)
+static size_t count_dynamic_symbols(const struct elf_file *elf)
 {
-    struct bytes hash = image_dynamic_table(image, DT_HASH, sizeof(uint32_t));
+    struct bytes hash = elf_file_dynamic_table(elf, DT_HASH, sizeof(uint32_t));
 
     if (hash.size >= 2 * sizeof(uint32_t))
         return ((const uint32_t *)hash.data)[1];
-    return count_by_gnu_hash(image_dynamic_table(image, DT_GNU_HASH, sizeof(uint32_t)));
+    return count_by_gnu_hash(elf_file_dynamic_table(elf, DT_GNU_HASH, sizeof(uint32_t)));
 }
 
-struct symtab symtab_dynamic(const struct image *image)
+struct symtab symtab_dynamic(const struct elf_file *elf)
 {
-    struct bytes entries = image_dynamic_table(image, DT_SYMTAB, _Alignof(Elf64_Sym));
+    struct bytes entries = elf_file_dynamic_table(elf, DT_SYMTAB, _Alignof(Elf64_Sym));
     size_t room = entries.size / sizeof(Elf64_Sym);
-    size_t count = count_dynamic_symbols(image);
+    size_t count = count_dynamic_symbols(elf);
 
     return (struct symtab){
         .entries = (const Elf64_Sym *)entries.data,
         .count = count < room ? count : room,
-        .names = image_dynamic_table(image, DT_STRTAB, 1),
-        .versions = image_dynamic_table(image, DT_VERSYM, sizeof(Elf64_Versym)),
-        .gnu_hash = image_dynamic_table(image, DT_GNU_HASH, sizeof(uint32_t)),
+        .names = elf_file_dynamic_table(elf, DT_STRTAB, 1),
+        .versions = elf_file_dynamic_table(elf, DT_VERSYM, sizeof(Elf64_Versym)),
+        .gnu_hash = elf_file_dynamic_table(elf, DT_GNU_HASH, sizeof(uint32_t)),
         .is_dynamic = true,
     };
 }
 
-struct symtab symtab_static(const struct image *image)
+struct symtab symtab_static(const struct elf_file *elf)
 {
-    const Elf64_Shdr *section = image_section(image, ".symtab");
-    struct bytes entries = image_section_bytes(image, section, _Alignof(Elf64_Sym));
+    const Elf64_Shdr *section = elf_file_section(elf, ".symtab");
+    struct bytes entries = elf_file_section_bytes(elf, section, _Alignof(Elf64_Sym));
 
     if (!section)
         return (struct symtab){0};
     return (struct symtab){
         .entries = (const Elf64_Sym *)entries.data,
         .count = entries.size / sizeof(Elf64_Sym),
-        .names = image_section_bytes(image, image_section_at(image, section->sh_link), 1),
+        .names = elf_file_section_bytes(elf, elf_file_section_at(elf, section->sh_link), 1),
     };
 }
 
@@ -171,13 +171,13 @@ static uint32_t needed_version(struct bytes table, unsigned number)
     return 0;
 }
 
-uint32_t symtab_version(const struct image *image, const struct symtab *table, size_t index)
+uint32_t symtab_version(const struct elf_file *elf, const struct symtab *table, size_t index)
 {
     unsigned number = version_field(table, index) & ~(unsigned)VERSION_HIDDEN;
     uint32_t hash;
 
     if (number <= VER_NDX_GLOBAL)
         return 0;
-    hash = defined_version(image_dynamic_table(image, DT_VERDEF, 1), number);
-    return hash ? hash : needed_version(image_dynamic_table(image, DT_VERNEED, 1), number);
+    hash = defined_version(elf_file_dynamic_table(elf, DT_VERDEF, 1), number);
+    return hash ? hash : needed_version(elf_file_dynamic_table(elf, DT_VERNEED, 1), number);
 }

@@ -4,7 +4,7 @@
 #ifndef DOWSE_SYMBOLS_SYMTAB_H
 #define DOWSE_SYMBOLS_SYMTAB_H
 
-#include "symbols/image.h"
+#include "symbols/elf_file.h"
 
 struct symtab {
     const Elf64_Sym *entries;
@@ -16,8 +16,8 @@ struct symtab {
 };
 
 /* Both are empty where the file has none. The dynamic table needs no section headers. */
-struct symtab symtab_dynamic(const struct image *image);
-struct symtab symtab_static(const struct image *image);
+struct symtab symtab_dynamic(const struct elf_file *elf);
+struct symtab symtab_static(const struct elf_file *elf);
 
 /* The entries from *first up to the result are the only ones that can define a name. */
 size_t symtab_candidates(const struct symtab *table, const char *name, size_t *first);
@@ -29,6 +29,6 @@ const char *symtab_defined_name(const struct symtab *table, size_t index);
 bool symtab_is_old_version(const struct symtab *table, size_t index);
 
 /* The hash of the version that a dynamic symbol needs, or of the one that it defines; or 0. */
-uint32_t symtab_version(const struct image *image, const struct symtab *table, size_t index);
+uint32_t symtab_version(const struct elf_file *elf, const struct symtab *table, size_t index);
 
 #endif

@@ -21,8 +21,8 @@ struct slot {
 
 struct object_tables {
     struct space *space;
-    struct image image;
-    struct image debug_image;
+    struct elf_file elf;
+    struct elf_file debug_elf;
     struct symtab exports; /* and imports */
     const char *debug_path;
     struct attachment debuginfo;
@@ -41,8 +41,8 @@ struct object_tables {
     bool has_frames;
     bool has_slots;
     bool has_debug_symbols;
-    bool sought_debug_image;
-    bool fetched_debug_image;
+    bool sought_debug_elf;
+    bool fetched_debug_elf;
 };
 
 #endif

@@ -3,7 +3,7 @@
  *
  * A command can be started and held at its exec, for the kernel engine, but nothing can be changed.
  */
-#include "engine/process/tracee_private.h"
+#include "target/ptrace/private.h"
 
 static int refuse(struct error *err)
 {

@@ -32,8 +32,8 @@ sources += files(
 )
 sources += files(
   'target/injection.c',
-  'target/tracee_loader.c',
-  'target/tracee_map.c',
-  'target/tracee_resume.c',
-  'target/tracee_watch.c',
+  'target/loader.c',
+  'target/map.c',
+  'target/resume.c',
+  'target/watch.c',
 )

@@ -1,8 +1,8 @@
 #include "engine/kernel/engine.h"
 
 #include "engine/kernel/processes.h"
-#include "engine/process/target.h"
-#include "engine/process/tracee.h"
+#include "target/ptrace/tracee.h"
+#include "target/target.h"
 
 struct kernel_engine {
     struct engine base;

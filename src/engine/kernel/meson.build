@@ -3,7 +3,7 @@ sources += files(
   'closing.c',
   'engine.c',
   'functions.c',
-  'greeter.c',
+  'guard_server.c',
   'guards.c',
   'misses.c',
   'processes.c',

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "dif/usage.h"
-#include "engine/kernel/greeter.h"
+#include "engine/kernel/guard_server.h"
 #include "engine/kernel/guards.h"
 #include "engine/kernel/registers.h"
-#include "engine/process/target.h"
 #include "runtime/clock.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/target.h"
 
 static const struct engine_setup *setup_of(const struct processes *processes)
 {
@@ -41,7 +41,7 @@ static int add_member(struct processes *processes, struct member member, struct 
 static void remove_member(struct processes *processes, struct member *member)
 {
     close(member->descriptor);
-    if (processes->greeter)
+    if (processes->guard_server)
         catalog_remove_process(setup_of(processes)->catalog, member->space);
     for (size_t i = 0; i < processes->owned_spaces.count; i++)
         if (processes->owned_spaces.items[i] == member->space)
@@ -176,7 +176,7 @@ static void serve_arrival(struct processes *processes)
     struct error why;
     int rc = 0;
 
-    if (!processes->greeter || !greeter_next(processes->greeter, &arrival))
+    if (!processes->guard_server || !guard_server_next(processes->guard_server, &arrival))
         return;
 
     struct member *member = find_member(processes, arrival.pid);
@@ -185,7 +185,7 @@ static void serve_arrival(struct processes *processes)
         rc = member ? serve_loader(processes, member, &why) : 0;
     else if (!arrival.has_failed)
         rc = serve_new_process(processes, &arrival, &why);
-    greeter_dismiss(processes->greeter, &arrival);
+    guard_server_dismiss(processes->guard_server, &arrival);
     report(processes, arrival.pid, rc, &why);
     report(processes, arrival.pid, arrival.has_failed ? -EPERM : 0, &arrival.why);
 }
@@ -203,7 +203,7 @@ static void remove_ended(struct processes *processes)
         bool is_last = processes->members.count == 1;
 
         if (!processes->events.items[i].revents ||
-            (is_last && processes->greeter && !greeter_is_idle(processes->greeter)))
+            (is_last && processes->guard_server && !guard_server_is_idle(processes->guard_server)))
             continue;
         if (!is_last)
             attacher_detach_process(processes->attacher, member->space, false);
@@ -222,7 +222,8 @@ int processes_wait(struct processes *processes, int descriptor, int64_t nanoseco
     for (size_t i = 0; rc == 0 && i < processes->members.count; i++)
         rc = add_event(processes, processes->members.items[i].descriptor);
     if (rc < 0 || add_event(processes, descriptor) < 0 ||
-        (processes->greeter && add_event(processes, greeter_descriptor(processes->greeter)) < 0))
+        (processes->guard_server &&
+         add_event(processes, guard_server_descriptor(processes->guard_server)) < 0))
         return error_no_memory(err);
     if (ppoll(processes->events.items, processes->events.count, &timeout, NULL) < 0)
         return errno == EINTR ? 0 : error_errno(err, "cannot wait for events");
@@ -249,7 +250,7 @@ static int start_guards(struct processes *processes, struct error *err)
     int rc = check_debuggers(setup_of(processes), err);
 
     if (rc == 0)
-        rc = greeter_create(processes->attacher->machine, &processes->greeter, err);
+        rc = guard_server_create(processes->attacher->machine, &processes->guard_server, err);
     for (size_t i = 0; rc == 0 && i < processes->members.count; i++)
         rc = guard(processes, &processes->members.items[i], GUARD_LIBRARIES | GUARD_CHILDREN, err);
     return rc;
@@ -293,8 +294,8 @@ int processes_start(struct processes *processes, struct attacher *attacher, stru
 
 void processes_stop(struct processes *processes)
 {
-    greeter_destroy(processes->greeter);
-    processes->greeter = NULL;
+    guard_server_destroy(processes->guard_server);
+    processes->guard_server = NULL;
 }
 
 void processes_release(struct processes *processes)

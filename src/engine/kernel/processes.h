@@ -23,7 +23,7 @@ struct member {
 struct processes {
     struct attacher *attacher;
     struct spaces *spaces;
-    struct greeter *greeter;             /* NULL if the script has no use for guards */
+    struct guard_server *guard_server;   /* NULL if the script has no use for guards */
     VECTOR(struct member) members;       /* those that are running */
     VECTOR(struct space *) owned_spaces; /* probes point at them, so they stay */
     VECTOR(struct pollfd) events;

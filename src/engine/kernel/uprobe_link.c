@@ -9,8 +9,8 @@
 
 #include "engine/kernel/registers.h"
 #include "symbols/object.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
 
 /* Linux 6.6 links many uprobes at once, and unlinks them far faster. These are from its ABI. */
 enum {
@@ -79,10 +79,10 @@ void uprobe_batch_release(struct uprobe_batch *batch)
 /* Returns 0 for an address that is not backed by the file. */
 static uint64_t file_offset(const struct object *object, uint64_t address)
 {
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
 
-    for (size_t i = 0; address && i < image->header_count; i++) {
-        const Elf64_Phdr *header = &image->headers[i];
+    for (size_t i = 0; address && i < elf->header_count; i++) {
+        const Elf64_Phdr *header = &elf->headers[i];
         uint64_t offset = address - object->bias - header->p_vaddr;
 
         if (header->p_type == PT_LOAD && offset < header->p_filesz)

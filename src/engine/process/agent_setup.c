@@ -10,14 +10,14 @@
 
 #include "agent/agent.h"
 #include "dif/usage.h"
-#include "engine/process/target.h"
 #include "engine/process/traced.h"
-#include "engine/process/tracee.h"
 #include "executor/native/identity.h"
 #include "executor/native/layout.h"
 #include "patch/scan.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/tracee.h"
+#include "target/target.h"
 
 /* The agent maps further slots as threads need them, if it may make system calls. */
 enum {
@@ -275,8 +275,8 @@ int traced_inject(struct traced *traced, struct error *err)
     struct tracing *tracing = traced->tracing;
     int rc = 0;
 
-    if (!tracing->doorbell)
-        rc = doorbell_create(machine_post_office(tracing->machine), &tracing->doorbell, err);
+    if (!tracing->listener)
+        rc = listener_create(machine_post_office(tracing->machine), &tracing->listener, err);
     if (rc == 0)
         rc = tracee_hold(tracee, err);
     if (rc < 0)

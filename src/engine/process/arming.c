@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "engine/process/sites.h"
-#include "engine/process/target.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
+#include "target/target.h"
 
 enum {
     COMPARED_BYTES = 64,

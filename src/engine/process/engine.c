@@ -3,8 +3,8 @@
 #include <poll.h>
 
 #include "engine/process/family.h"
-#include "engine/process/target.h"
 #include "runtime/clock.h"
+#include "target/target.h"
 
 /* Under bufpolicy=block a thread may be waiting for the next drain. */
 enum {
@@ -56,11 +56,11 @@ static int start(struct engine *engine, struct error *err)
                                                     : 0;
 }
 
-/* The doorbell comes first, then each member's end. */
+/* The listener comes first, then each member's end. */
 static int list_descriptors(struct process_engine *self)
 {
-    const struct doorbell *doorbell = self->tracing.doorbell;
-    struct pollfd watch = {doorbell ? doorbell_descriptor(doorbell) : -1, POLLIN, 0};
+    const struct listener *listener = self->tracing.listener;
+    struct pollfd watch = {listener ? listener_descriptor(listener) : -1, POLLIN, 0};
 
     self->watched.count = 0;
 
@@ -137,7 +137,7 @@ static void destroy(struct engine *engine)
     struct process_engine *self = self_of(engine);
 
     family_release(&self->family);
-    doorbell_destroy(self->tracing.doorbell);
+    listener_destroy(self->tracing.listener);
     machine_destroy(self->tracing.machine);
     vector_release(&self->watched);
     free(self);

@@ -1,9 +1,9 @@
 #include "engine/process/family.h"
 
 #include "dif/usage.h"
-#include "engine/process/target.h"
 #include "executor/native/layout.h"
 #include "symbols/space.h"
+#include "target/target.h"
 
 struct ledger traced_ledger(const struct traced *traced)
 {

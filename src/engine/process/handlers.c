@@ -6,8 +6,8 @@
 #include "agent/agent.h"
 #include "dif/usage.h"
 #include "engine/process/sites.h"
-#include "engine/process/target.h"
 #include "symbols/space.h"
+#include "target/target.h"
 
 struct describer {
     struct sites *sites;
@@ -27,10 +27,10 @@ static unsigned usage_of(const probe_list *probes)
 }
 
 /* A call need not be remembered if its own code says when it returns and no clause asks more. */
-static bool is_paired(const struct station *station)
+static bool is_paired(const struct hook_uses *uses)
 {
-    return station->returns.count &&
-           (!station->summary.self_contained || usage_of(&station->returns) & DIF_USES_ENTRY);
+    return uses->returns.count &&
+           (!uses->summary.self_contained || usage_of(&uses->returns) & DIF_USES_ENTRY);
 }
 
 static int add_probe_list(struct image_builder *image, size_t list, const probe_list *probes,
@@ -46,48 +46,48 @@ static int add_probe_list(struct image_builder *image, size_t list, const probe_
     return rc;
 }
 
-static int add_operands(struct image_builder *image, const struct station *station,
-                        uint64_t address, struct error *err)
+static int add_operands(struct image_builder *image, const struct hook_uses *uses, uint64_t address,
+                        struct error *err)
 {
-    size_t count = station->probes.count;
+    size_t count = uses->probes.count;
     struct site_operands *operands = calloc(count + 1, sizeof(*operands));
     int rc = operands ? 0 : error_no_memory(err);
 
     for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = points_describe(station->probes.items[i], address, &operands[i], err);
+        rc = points_describe(uses->probes.items[i], address, &operands[i], err);
     if (rc == 0)
-        image_link(image, station->site + offsetof(struct site, operands),
+        image_link(image, uses->site + offsetof(struct site, operands),
                    image_add(image, operands, count * sizeof(*operands)));
     free(operands);
     return rc;
 }
 
-static int add_station_site(struct image_builder *image, struct station *station,
-                            const struct hook *hook, struct error *err)
+static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
+                         const struct hook *hook, struct error *err)
 {
     struct site site = {
-        .probes.count = (uint32_t)station->probes.count,
+        .probes.count = (uint32_t)uses->probes.count,
         .kind = hook->kind == HOOK_ENTRY ? SITE_ENTRY : SITE_POINT,
-        .guard = station->guard,
+        .guard = uses->guard,
         .address = hook->address,
-        .usage = usage_of(&station->probes),
-        .returns.count = (uint32_t)station->returns.count,
-        .return_usage = usage_of(&station->returns),
-        .paired = is_paired(station),
-        .self_contained = station->summary.self_contained,
+        .usage = usage_of(&uses->probes),
+        .returns.count = (uint32_t)uses->returns.count,
+        .return_usage = usage_of(&uses->returns),
+        .paired = is_paired(uses),
+        .self_contained = uses->summary.self_contained,
     };
 
-    station->site = image_add(image, &site, sizeof(site));
+    uses->site = image_add(image, &site, sizeof(site));
 
-    int rc = add_probe_list(image, station->site + offsetof(struct site, probes), &station->probes,
-                            &station->probes_offset, err);
+    int rc = add_probe_list(image, uses->site + offsetof(struct site, probes), &uses->probes,
+                            &uses->probes_offset, err);
 
     if (rc == 0 && hook->kind == HOOK_POINT)
-        rc = add_operands(image, station, hook->address, err);
+        rc = add_operands(image, uses, hook->address, err);
     if (rc < 0)
         return rc;
-    return add_probe_list(image, station->site + offsetof(struct site, returns), &station->returns,
-                          &station->returns_offset, err);
+    return add_probe_list(image, uses->site + offsetof(struct site, returns), &uses->returns,
+                          &uses->returns_offset, err);
 }
 
 static bool can_fuse(const struct describer *describer, const probe_list *probes)
@@ -133,27 +133,27 @@ static int find_fused(struct describer *describer, struct jit_site site, const p
     return 0;
 }
 
-static bool can_fuse_entry(const struct describer *describer, const struct station *station)
+static bool can_fuse_entry(const struct describer *describer, const struct hook_uses *uses)
 {
-    unsigned kept = usage_of(&station->returns);
+    unsigned kept = usage_of(&uses->returns);
 
-    return can_fuse(describer, &station->probes) && station->guard == GUARD_NONE &&
+    return can_fuse(describer, &uses->probes) && uses->guard == GUARD_NONE &&
            !(kept & DIF_USES_ENTRY_WORDS) &&
            (describer->sites->traced->installed.agent.counts_cycles ||
             !(kept & DIF_USES_ENTRY_TIMESTAMP));
 }
 
 /* Leaves the hook's handler as it is if an operand needs the agent's care. */
-static int fuse_point(struct describer *describer, const struct station *station, struct hook *hook,
+static int fuse_point(struct describer *describer, const struct hook_uses *uses, struct hook *hook,
                       struct error *err)
 {
     struct jit_site fused = {.flags_live = hook->flags_live};
     struct site_operands operands;
 
-    if (!can_fuse(describer, &station->probes) || station->guard != GUARD_NONE)
+    if (!can_fuse(describer, &uses->probes) || uses->guard != GUARD_NONE)
         return 0;
 
-    int rc = points_describe(station->probes.items[0], hook->address, &operands, err);
+    int rc = points_describe(uses->probes.items[0], hook->address, &operands, err);
 
     fused.is_marker = operands.is_marker;
     for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++) {
@@ -163,32 +163,32 @@ static int fuse_point(struct describer *describer, const struct station *station
             return rc;
         fused.operands[i] = operands.items[i];
     }
-    return rc < 0 ? rc : find_fused(describer, fused, &station->probes, hook, err);
+    return rc < 0 ? rc : find_fused(describer, fused, &uses->probes, hook, err);
 }
 
 static int describe_station(struct describer *describer, struct hook *hook, struct error *err)
 {
     struct sites *sites = describer->sites;
-    struct station *station =
+    struct hook_uses *uses =
         sites_find(hook->kind == HOOK_ENTRY ? &sites->functions : &sites->points, hook->address);
-    int rc = station ? add_station_site(describer->image, station, hook, err) : 0;
+    int rc = uses ? add_uses_site(describer->image, uses, hook, err) : 0;
 
-    if (rc < 0 || !station)
+    if (rc < 0 || !uses)
         return rc;
-    hook->word = (uint32_t)station->site;
-    if (!station->probes.count && station->guard == GUARD_NONE && !is_paired(station))
+    hook->word = (uint32_t)uses->site;
+    if (!uses->probes.count && uses->guard == GUARD_NONE && !is_paired(uses))
         return 0;
     hook->handler = describer->general;
     if (hook->kind == HOOK_POINT)
-        return fuse_point(describer, station, hook, err);
-    if (!can_fuse_entry(describer, station))
+        return fuse_point(describer, uses, hook, err);
+    if (!can_fuse_entry(describer, uses))
         return 0;
 
-    struct jit_site fused = {.is_paired = is_paired(station),
-                             .entry_usage = usage_of(&station->returns) & DIF_USES_ENTRY,
+    struct jit_site fused = {.is_paired = is_paired(uses),
+                             .entry_usage = usage_of(&uses->returns) & DIF_USES_ENTRY,
                              .flags_live = hook->flags_live};
 
-    return find_fused(describer, fused, &station->probes, hook, err);
+    return find_fused(describer, fused, &uses->probes, hook, err);
 }
 
 /* A cold part lies apart from its function, and has no offset in it. */
@@ -204,7 +204,7 @@ static uint64_t offset_in_function(const struct describer *describer, const stru
 
 static int describe_exit(struct describer *describer, struct hook *hook, struct error *err)
 {
-    const struct station *owner = sites_find(&describer->sites->functions, hook->function);
+    const struct hook_uses *owner = sites_find(&describer->sites->functions, hook->function);
     struct site site = {.kind = SITE_RETURN,
                         .guard = GUARD_NONE,
                         .address = hook->address,

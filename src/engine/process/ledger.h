@@ -9,8 +9,8 @@
 #ifndef DOWSE_ENGINE_PROCESS_LEDGER_H
 #define DOWSE_ENGINE_PROCESS_LEDGER_H
 
-#include "engine/process/tracee.h"
 #include "patch/plan.h"
+#include "target/ptrace/tracee.h"
 
 struct ledger {
     struct tracee *tracee;

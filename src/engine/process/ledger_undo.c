@@ -7,7 +7,7 @@
 #include "engine/process/ledger_format.h"
 #include "engine/process/points.h"
 #include "runtime/request.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 /* Once the code is restored, a thread leaves dowse's as soon as it gets to run. */
 enum {

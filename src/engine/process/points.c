@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "dif/usage.h"
-#include "engine/process/tracee.h"
+#include "target/ptrace/tracee.h"
 
 _Static_assert((int)POINT_OPERANDS == (int)FIRING_ARGUMENTS, "each operand is an argument");
 

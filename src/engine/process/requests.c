@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "engine/process/family.h"
-#include "engine/process/target.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
+#include "target/target.h"
 
 static bool loader_is_at_rest(struct space *space)
 {
@@ -63,7 +63,7 @@ static int serve_loader(struct family *family, struct traced *member, struct err
 
 static void go_ahead(void *visit)
 {
-    doorbell_answer(visit);
+    listener_answer(visit);
 }
 
 static int adopt(struct family *family, const struct traced *like, struct tracee *tracee,
@@ -257,9 +257,9 @@ static void serve(void *context, struct visit *visit)
 
 void family_serve(struct family *family)
 {
-    struct doorbell *doorbell = family->tracing->doorbell;
+    struct listener *listener = family->tracing->listener;
 
-    if (!doorbell || !doorbell_serve(doorbell, serve, family))
+    if (!listener || !listener_serve(listener, serve, family))
         return;
     /* Forks and execs that did not wait are lost, but libraries can be armed late. */
     for (size_t i = 0; i < family->members.count; i++) {

@@ -5,47 +5,47 @@
 
 #include "agent/agent.h"
 #include "dif/usage.h"
-#include "engine/process/target.h"
 #include "patch/scan.h"
 #include "symbols/space.h"
+#include "target/target.h"
 
 enum {
     NAMES_IN_WARNING = 8
 };
 
-struct station *sites_find(const struct map *stations, uint64_t address)
+struct hook_uses *sites_find(const struct map *by_address, uint64_t address)
 {
-    return map_get(stations, &address, sizeof(address));
+    return map_get(by_address, &address, sizeof(address));
 }
 
-static struct station *add_station(struct map *stations, uint64_t address)
+static struct hook_uses *add_uses(struct map *by_address, uint64_t address)
 {
-    struct station *station = sites_find(stations, address);
+    struct hook_uses *uses = sites_find(by_address, address);
 
-    if (station)
-        return station;
-    station = arena_alloc(&stations->keys, sizeof(*station));
-    if (!station || map_put(stations, &address, sizeof(address), station) < 0)
+    if (uses)
+        return uses;
+    uses = arena_alloc(&by_address->keys, sizeof(*uses));
+    if (!uses || map_put(by_address, &address, sizeof(address), uses) < 0)
         return NULL;
-    station->guard = GUARD_NONE;
-    return station;
+    uses->guard = GUARD_NONE;
+    return uses;
 }
 
-static void release_stations(struct map *stations)
+static void release_uses(struct map *by_address)
 {
     size_t cursor = 0;
 
-    for (struct station *station; (station = map_next(stations, &cursor));) {
-        vector_release(&station->probes);
-        vector_release(&station->returns);
+    for (struct hook_uses *uses; (uses = map_next(by_address, &cursor));) {
+        vector_release(&uses->probes);
+        vector_release(&uses->returns);
     }
-    map_release(stations);
+    map_release(by_address);
 }
 
 void sites_release(struct sites *sites)
 {
-    release_stations(&sites->functions);
-    release_stations(&sites->points);
+    release_uses(&sites->functions);
+    release_uses(&sites->points);
     vector_release(&sites->semaphores);
 }
 
@@ -91,15 +91,15 @@ static int add_function(struct sites *sites, const struct probe_clauses *clauses
     if (rc < 0)
         return rc;
 
-    struct station *station = add_station(&sites->functions, address);
-    if (!station)
+    struct hook_uses *uses = add_uses(&sites->functions, address);
+    if (!uses)
         return error_no_memory(err);
 
-    probe_list *list = is_return ? &station->returns : &station->probes;
+    probe_list *list = is_return ? &uses->returns : &uses->probes;
     if (vector_push(list, clauses) < 0)
         return error_no_memory(err);
     if (is_return)
-        station->summary = summary;
+        uses->summary = summary;
     *uncertain |= summary.result_may_be_unknown;
     sites->usage |= clauses->usage;
 
@@ -120,9 +120,9 @@ static int add_point(struct sites *sites, const struct probe_clauses *clauses, u
     if (rc < 0)
         return rc == -ENOTSUP ? report_skipped(sites, clauses->probe, address, "", err) : rc;
 
-    struct station *station = add_station(&sites->points, hooked);
+    struct hook_uses *uses = add_uses(&sites->points, hooked);
 
-    if (!station || vector_push(&station->probes, clauses) < 0 ||
+    if (!uses || vector_push(&uses->probes, clauses) < 0 ||
         semaphores_add(&sites->semaphores, clauses->probe, address) < 0)
         return error_no_memory(err);
     sites->usage |= clauses->usage | DIF_USES_CPU_REGISTERS; /* an operand may be in any */
@@ -181,16 +181,16 @@ static int add_probes(struct sites *sites, struct error *err)
 }
 
 /* A guard that cannot be placed leaves the program as it would be with none: no reason to stop. */
-static int add_guard(struct map *stations, int planned, uint64_t address, int32_t guard)
+static int add_guard(struct map *by_address, int planned, uint64_t address, int32_t guard)
 {
     if (planned < 0)
         return planned == -ENOMEM ? planned : 0;
 
-    struct station *station = add_station(stations, address);
+    struct hook_uses *uses = add_uses(by_address, address);
 
-    if (!station)
+    if (!uses)
         return -ENOMEM;
-    station->guard = guard;
+    uses->guard = guard;
     return 0;
 }
 

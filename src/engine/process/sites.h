@@ -11,7 +11,7 @@
 typedef VECTOR(const struct probe_clauses *) probe_list;
 
 /* What is wanted at one address: a function's start, or any other instruction. */
-struct station {
+struct hook_uses {
     probe_list probes;
     probe_list returns;
     struct return_summary summary;
@@ -26,7 +26,7 @@ struct sites {
     struct traced *traced;
     struct plan *plan;
     struct image_builder *image;
-    struct map functions; /* stations by address */
+    struct map functions; /* struct hook_uses by address */
     struct map points;
     unsigned usage;      /* of every clause that has a site */
     size_t first_object; /* earlier ones are armed already */
@@ -37,7 +37,7 @@ struct sites {
 int sites_choose(struct sites *sites, struct error *err);
 
 /* Returns NULL if nothing is wanted there. */
-struct station *sites_find(const struct map *stations, uint64_t address);
+struct hook_uses *sites_find(const struct map *by_address, uint64_t address);
 
 void sites_release(struct sites *sites);
 

@@ -5,15 +5,15 @@
 #define DOWSE_ENGINE_PROCESS_TRACED_H
 
 #include "codegen/native/jit.h"
-#include "engine/process/doorbell.h"
 #include "engine/process/ledger.h"
+#include "engine/process/listener.h"
 #include "executor/native/machine.h"
 
 /* What all of an engine's processes share. */
 struct tracing {
     struct engine_setup setup;
     struct machine *machine;
-    struct doorbell *doorbell; /* NULL until some process has the agent */
+    struct listener *listener; /* NULL until some process has the agent */
 };
 
 /* What a forked child has just as its parent does. */

@@ -3,9 +3,9 @@
  */
 #include "agent/agent.h"
 #include "dif/usage.h"
-#include "engine/process/target.h"
 #include "engine/process/traced.h"
 #include "symbols/unwind_table.h"
+#include "target/target.h"
 
 int traced_add_unwinding(struct traced *traced, struct error *err)
 {

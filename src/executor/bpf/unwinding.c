@@ -10,8 +10,8 @@
 #include "executor/bpf/state.h"
 #include "runtime/clock.h"
 #include "symbols/object.h"
-#include "symbols/procfs.h"
 #include "symbols/unwind_table.h"
+#include "target/procfs/procfs.h"
 
 enum {
     BATCH = 256,
@@ -102,15 +102,14 @@ static void mark_known(const struct ebpf_machine *machine, uint64_t file)
 /* A file whose table cannot be added stays unknown, so the stacks that need it are counted. */
 static void add_object(struct ebpf_machine *machine, const struct object *object)
 {
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
     struct address_range code = object_code_bounds(object);
     unwind_rows rows = {0};
     struct error ignored;
     uint64_t file = 0;
 
     if (object->is_gone || object->is_vdso || code.end - code.start > INT32_MAX ||
-        ebpf_machine_ask(machine, EBPF_ASK_FILE, (uintptr_t)image->file.data, &file, &ignored) <
-            0 ||
+        ebpf_machine_ask(machine, EBPF_ASK_FILE, (uintptr_t)elf->file.data, &file, &ignored) < 0 ||
         !file || map_get(&machine->files, &file, sizeof(file)) ||
         map_put(&machine->files, &file, sizeof(file), machine) < 0)
         return;
@@ -122,9 +121,9 @@ static void add_object(struct ebpf_machine *machine, const struct object *object
         batch->map = machine->layout.bindings[EBPF_CHUNKS];
         batch->file = file;
     }
-    for (size_t i = 0; rc == 0 && i < image->header_count; i++)
-        if (image->headers[i].p_type == PT_LOAD && image->headers[i].p_flags & PF_X)
-            rc = add_segment(batch, object, &image->headers[i], rows.items);
+    for (size_t i = 0; rc == 0 && i < elf->header_count; i++)
+        if (elf->headers[i].p_type == PT_LOAD && elf->headers[i].p_flags & PF_X)
+            rc = add_segment(batch, object, &elf->headers[i], rows.items);
     if (rc == 0 && flush(batch) == 0)
         mark_known(machine, file);
     vector_release(&rows);

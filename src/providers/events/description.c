@@ -8,9 +8,9 @@
 
 struct bytes event_notes(const struct object *object)
 {
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
 
-    return image_section_bytes(image, image_section(image, DOWSE_TP_NOTE_SECTION), 1);
+    return elf_file_section_bytes(elf, elf_file_section(elf, DOWSE_TP_NOTE_SECTION), 1);
 }
 
 /* Returns NULL once the strings have run out. */
@@ -50,7 +50,7 @@ bool event_next_site(const struct object *object, struct bytes *notes, struct ev
 {
     struct note note;
 
-    while (image_next_note(notes, &note)) {
+    while (elf_file_next_note(notes, &note)) {
         if (strcmp(note.owner, DOWSE_TP_NOTE_OWNER) == 0 && parse_site(object, &note, out))
             return true;
     }
@@ -71,9 +71,9 @@ bool event_owns_semaphore(const struct object *object, uint64_t semaphore)
 
 struct bytes event_descriptions(const struct object *object, const char *section)
 {
-    const struct image *image = object_image(object);
+    const struct elf_file *elf = object_elf(object);
 
-    return image_section_bytes(image, image_section(image, section), 1);
+    return elf_file_section_bytes(elf, elf_file_section(elf, section), 1);
 }
 
 static size_t aligned(size_t size)

@@ -3,8 +3,8 @@
  */
 #include <fcntl.h>
 
-#include "engine/process/target.h"
 #include "session/api/handle.h"
+#include "target/target.h"
 
 enum {
     MILLISECOND = 1000000

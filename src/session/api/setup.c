@@ -3,9 +3,9 @@
  */
 #include <string.h>
 
-#include "engine/process/target.h"
 #include "providers/kernel/kernel.h"
 #include "session/api/handle.h"
+#include "target/target.h"
 #include "trace/recorder/recorder.h"
 
 static int refuse_mixture(struct error *err)

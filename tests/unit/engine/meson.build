@@ -1,4 +1,1 @@
 unit_tests += [['machine', files('test_machine.c')]]
-unit_tests += [['hold', files('test_hold.c', 'victim.c')]]
-unit_tests += [['mapping', files('test_mapping.c', 'victim.c')]]
-unit_tests += [['spawn', files('test_spawn.c', 'victim.c')]]

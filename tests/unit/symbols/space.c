@@ -145,7 +145,7 @@ static void a_replaced_library_is_still_read(void **state)
     if (is_root)
         assert_int_equal(seteuid(0), 0);
 
-    assert_null(image_section(object_image(space_object_at(space, function)), ".text"));
+    assert_null(elf_file_section(object_elf(space_object_at(space, function)), ".text"));
     check_name(space, function + 9, "libz.so.1", "inflate", 9);
     assert_true(space_function_at(space, function + 9, &bounds));
     assert_int_equal(bounds.start, function);

@@ -12,7 +12,7 @@
 #define DOWSE_ARCH_X86_64_PATCH_LAYOUT_H
 
 #include "arch/x86_64/patch/routine.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 enum {
     OPCODE_CALL = 0xe8,

@@ -52,7 +52,7 @@ static const char *why_not_patch(const struct plan *plan, const struct object *o
         return "its object has been patched already";
     if (object->is_go)
         return "it is in a Go program, whose small, moving stacks cannot hold a probe";
-    if (image_dynamic_value(object_image(object), DT_FLAGS) & DF_TEXTREL)
+    if (elf_file_dynamic_value(object_elf(object), DT_FLAGS) & DF_TEXTREL)
         return "the loader relocates its object's code";
     if (object->end - object->start > REACH)
         return "its object is too large for a jump to span";

@@ -16,7 +16,7 @@ enum {
 
 static struct address_range section_bounds(const struct object *object, const char *name)
 {
-    const Elf64_Shdr *section = image_section(object_image(object), name);
+    const Elf64_Shdr *section = elf_file_section(object_elf(object), name);
     uint64_t start = section ? object->bias + section->sh_addr : 0;
 
     if (!section || object_bytes(object, start).size < section->sh_size)
@@ -26,8 +26,8 @@ static struct address_range section_bounds(const struct object *object, const ch
 
 int code_start(struct code *code, struct space *space, const struct object *object)
 {
-    const Elf64_Shdr *section = image_section(object_image(object), "__rseq_cs");
-    size_t count = image_section_bytes(object_image(object), section, 1).size /
+    const Elf64_Shdr *section = elf_file_section(object_elf(object), "__rseq_cs");
+    size_t count = elf_file_section_bytes(object_elf(object), section, 1).size /
                    sizeof(struct restartable_sequence);
     struct restartable_sequence *sequences;
 
@@ -129,7 +129,7 @@ static int decode_run(struct code *code, uint64_t *address, uint64_t end, bool f
 static uint64_t room_in_last_page(const struct routine *routine, uint64_t next_section)
 {
     const struct object *object = routine->code->object;
-    struct bytes file = object_image(object)->file;
+    struct bytes file = object_elf(object)->file;
     struct bytes own = object_bytes(object, routine->start);
     uint64_t limit = routine->start + JUMP_SIZE;
 
@@ -148,7 +148,7 @@ static int add_section_gap(struct routine *routine)
     bool ends_section = false;
     uint64_t next = UINT64_MAX;
 
-    for (size_t i = 1; (section = image_section_at(object_image(object), i)); i++) {
+    for (size_t i = 1; (section = elf_file_section_at(object_elf(object), i)); i++) {
         uint64_t start = object->bias + section->sh_addr;
 
         if (!(section->sh_flags & SHF_ALLOC))

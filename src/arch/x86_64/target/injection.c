@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 enum {
     MAX_PROGRAM_HEADERS = 32,

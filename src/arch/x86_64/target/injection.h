@@ -10,7 +10,7 @@
 #ifndef DOWSE_ARCH_X86_64_TARGET_INJECTION_H
 #define DOWSE_ARCH_X86_64_TARGET_INJECTION_H
 
-#include "engine/process/tracee_private.h"
+#include "target/ptrace/private.h"
 
 enum {
     INJECTION_MAX_CALLS = 12,

@@ -1,5 +1,5 @@
 /*
- * tracee_hold.c - stops a process's threads, and lets them go.
+ * hold.c - stops a process's threads, and lets them go.
  *
  * PTRACE_SEIZE and PTRACE_INTERRUPT send no signal. If dowse dies, the kernel detaches it: each
  * thread runs on, or goes back to the group stop that it was in.
@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 /* Times are in milliseconds. */
 enum {

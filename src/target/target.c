@@ -1,12 +1,12 @@
-#include "engine/process/target.h"
+#include "target/target.h"
 
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 struct target {
     struct tracee *tracee;

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbols/procfs.h"
 #include "symbols/space.h"
+#include "target/procfs/procfs.h"
 
 #define COMMAND(...) ((char *const[]){__VA_ARGS__, NULL})
 

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 long tracee_request(int request, int tid, uint64_t address, uint64_t data)
 {

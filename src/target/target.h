@@ -1,8 +1,8 @@
 /*
  * target.h - a process named by -c or -p.
  */
-#ifndef DOWSE_ENGINE_PROCESS_TARGET_H
-#define DOWSE_ENGINE_PROCESS_TARGET_H
+#ifndef DOWSE_TARGET_TARGET_H
+#define DOWSE_TARGET_TARGET_H
 
 #include <stdbool.h>
 

@@ -1,13 +1,13 @@
 /*
- * tracee_denial.c - says why a process cannot be traced, and what would cure it.
+ * denial.c - says why a process cannot be traced, and what would cure it.
  */
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 enum yama_scope {
     YAMA_OFF,

@@ -1,4 +1,4 @@
-#include "engine/kernel/greeter.h"
+#include "engine/kernel/guard_server.h"
 
 #include <bpf/libbpf.h>
 #include <poll.h>
@@ -8,9 +8,9 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
 #include "runtime/clock.h"
 #include "runtime/system.h"
+#include "target/ptrace/private.h"
 
 enum {
     CHECK_MILLISECONDS = 100,
@@ -28,7 +28,7 @@ struct guest {
     bool was_dismissed;
 };
 
-struct greeter {
+struct guard_server {
     struct ebpf_control *control;
     struct ring_buffer *requests;
     int arrivals; /* these two are eventfds */
@@ -36,7 +36,7 @@ struct greeter {
     pthread_t thread;
     bool has_thread;
 
-    pthread_mutex_t lock; /* for the rest; only the greeter's thread adds and removes guests */
+    pthread_mutex_t lock; /* for the rest; only the guard_server's thread adds and removes guests */
     VECTOR(struct guest) guests;
     uint64_t deadline;
     bool is_ending;
@@ -105,10 +105,10 @@ static int hold_child(struct guest *guest, int tid, struct visit *visit)
 }
 
 /* Returns whether there is anything to tell. A library can be armed late, if not waited for. */
-static bool receive(struct greeter *greeter, const struct ebpf_guard_request *request,
+static bool receive(struct guard_server *server, const struct ebpf_guard_request *request,
                     struct guest *guest)
 {
-    struct visit visit = {&greeter->control->waiting.places[ebpf_place_of(request->ticket)],
+    struct visit visit = {&server->control->waiting.places[ebpf_place_of(request->ticket)],
                           request->ticket};
     int rc;
 
@@ -126,14 +126,14 @@ static bool receive(struct greeter *greeter, const struct ebpf_guard_request *re
     return guest->tid || guest->tracee || guest->arrival.has_failed;
 }
 
-static void count_miss(struct greeter *greeter)
+static void count_miss(struct guard_server *server)
 {
-    __atomic_fetch_add(&greeter->control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&server->control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
 }
 
 static int greet(void *context, void *data, size_t size)
 {
-    struct greeter *greeter = context;
+    struct guard_server *server = context;
     const struct ebpf_guard_request *request = data;
     struct guest guest = {.arrival = {request->ticket,
                                       (enum ebpf_guard)request->guard,
@@ -143,75 +143,75 @@ static int greet(void *context, void *data, size_t size)
                                       {{0}}}};
 
     (void)size;
-    if (!receive(greeter, request, &guest))
+    if (!receive(server, request, &guest))
         return 0;
-    pthread_mutex_lock(&greeter->lock);
-    if (greeter->guests.count == 0)
-        greeter->deadline = seconds_from_now(PATIENCE_SECONDS);
+    pthread_mutex_lock(&server->lock);
+    if (server->guests.count == 0)
+        server->deadline = seconds_from_now(PATIENCE_SECONDS);
 
-    int rc = vector_push(&greeter->guests, guest);
+    int rc = vector_push(&server->guests, guest);
 
-    pthread_mutex_unlock(&greeter->lock);
+    pthread_mutex_unlock(&server->lock);
     if (rc < 0) {
         let_go(&guest);
-        count_miss(greeter);
+        count_miss(server);
     }
-    eventfd_write(greeter->arrivals, 1);
+    eventfd_write(server->arrivals, 1);
     return 0;
 }
 
 /* One that goes before it is armed is counted, and stays in the list to be armed late. */
-static bool see_off(struct greeter *greeter)
+static bool see_off(struct guard_server *server)
 {
     size_t kept = 0;
 
-    pthread_mutex_lock(&greeter->lock);
+    pthread_mutex_lock(&server->lock);
 
-    bool is_ending = greeter->is_ending;
-    bool is_overdue = clock_from_kernel(CLOCK_MONOTONIC) > greeter->deadline;
+    bool is_ending = server->is_ending;
+    bool is_overdue = clock_from_kernel(CLOCK_MONOTONIC) > server->deadline;
 
-    for (size_t i = 0; i < greeter->guests.count; i++) {
-        struct guest *guest = &greeter->guests.items[i];
+    for (size_t i = 0; i < server->guests.count; i++) {
+        struct guest *guest = &server->guests.items[i];
 
         if (is_overdue && !guest->was_dismissed && (guest->tid || guest->tracee))
-            count_miss(greeter);
+            count_miss(server);
         if (is_overdue || is_ending || guest->was_dismissed)
             let_go(guest);
         if (!guest->was_dismissed)
-            greeter->guests.items[kept++] = *guest;
+            server->guests.items[kept++] = *guest;
     }
-    greeter->guests.count = kept;
-    pthread_mutex_unlock(&greeter->lock);
+    server->guests.count = kept;
+    pthread_mutex_unlock(&server->lock);
     return !is_ending;
 }
 
-static void set_greeting(struct greeter *greeter, bool is_greeting)
+static void set_greeting(struct guard_server *server, bool is_greeting)
 {
-    pthread_mutex_lock(&greeter->lock);
-    greeter->is_greeting = is_greeting;
-    pthread_mutex_unlock(&greeter->lock);
+    pthread_mutex_lock(&server->lock);
+    server->is_greeting = is_greeting;
+    pthread_mutex_unlock(&server->lock);
 }
 
 static void *attend(void *context)
 {
-    struct greeter *greeter = context;
-    struct pollfd events[] = {{ring_buffer__epoll_fd(greeter->requests), POLLIN, 0},
-                              {greeter->dismissals, POLLIN, 0}};
+    struct guard_server *server = context;
+    struct pollfd events[] = {{ring_buffer__epoll_fd(server->requests), POLLIN, 0},
+                              {server->dismissals, POLLIN, 0}};
     eventfd_t count;
 
     do {
-        store_release(&greeter->control->waiting.is_unattended, false);
+        store_release(&server->control->waiting.is_unattended, false);
         poll(events, ARRAY_LENGTH(events), CHECK_MILLISECONDS);
-        eventfd_read(greeter->dismissals, &count);
-        set_greeting(greeter, true);
-        ring_buffer__consume(greeter->requests);
-        set_greeting(greeter, false);
-    } while (see_off(greeter));
+        eventfd_read(server->dismissals, &count);
+        set_greeting(server, true);
+        ring_buffer__consume(server->requests);
+        set_greeting(server, false);
+    } while (see_off(server));
     return NULL;
 }
 
 /* Signals are for dowse's main thread. */
-static int start_thread(struct greeter *greeter, struct error *err)
+static int start_thread(struct guard_server *server, struct error *err)
 {
     sigset_t all;
     sigset_t saved;
@@ -219,23 +219,23 @@ static int start_thread(struct greeter *greeter, struct error *err)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
 
-    int rc = pthread_create(&greeter->thread, NULL, attend, greeter);
+    int rc = pthread_create(&server->thread, NULL, attend, server);
 
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    greeter->has_thread = rc == 0;
+    server->has_thread = rc == 0;
     return rc ? error_set(err, -rc, "cannot start a thread: %s", strerror(rc)) : 0;
 }
 
-int greeter_create(struct ebpf_machine *machine, struct greeter **out, struct error *err)
+int guard_server_create(struct ebpf_machine *machine, struct guard_server **out, struct error *err)
 {
-    struct greeter *greeter = malloc(sizeof(*greeter));
+    struct guard_server *server = malloc(sizeof(*server));
     int ring = ebpf_machine_requests(machine, err);
 
-    if (!greeter)
+    if (!server)
         return error_no_memory(err);
-    *greeter = (struct greeter){
+    *server = (struct guard_server){
         .control = ebpf_machine_control(machine),
-        .requests = ring < 0 ? NULL : ring_buffer__new(ring, greet, greeter, NULL),
+        .requests = ring < 0 ? NULL : ring_buffer__new(ring, greet, server, NULL),
         .arrivals = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .dismissals = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -243,83 +243,83 @@ int greeter_create(struct ebpf_machine *machine, struct greeter **out, struct er
 
     int rc = ring;
 
-    if (rc >= 0 && (!greeter->requests || greeter->arrivals < 0 || greeter->dismissals < 0))
+    if (rc >= 0 && (!server->requests || server->arrivals < 0 || server->dismissals < 0))
         rc = error_errno(err, "cannot listen for new libraries and children");
     if (rc >= 0)
-        rc = start_thread(greeter, err);
+        rc = start_thread(server, err);
     if (rc < 0)
-        greeter_destroy(greeter);
+        guard_server_destroy(server);
     else
-        *out = greeter;
+        *out = server;
     return rc;
 }
 
-void greeter_destroy(struct greeter *greeter)
+void guard_server_destroy(struct guard_server *server)
 {
-    if (!greeter)
+    if (!server)
         return;
-    if (greeter->has_thread) {
-        pthread_mutex_lock(&greeter->lock);
-        greeter->is_ending = true;
-        pthread_mutex_unlock(&greeter->lock);
-        eventfd_write(greeter->dismissals, 1);
-        pthread_join(greeter->thread, NULL);
+    if (server->has_thread) {
+        pthread_mutex_lock(&server->lock);
+        server->is_ending = true;
+        pthread_mutex_unlock(&server->lock);
+        eventfd_write(server->dismissals, 1);
+        pthread_join(server->thread, NULL);
     }
-    ring_buffer__free(greeter->requests);
-    if (greeter->arrivals >= 0)
-        close(greeter->arrivals);
-    if (greeter->dismissals >= 0)
-        close(greeter->dismissals);
-    vector_release(&greeter->guests);
-    free(greeter);
+    ring_buffer__free(server->requests);
+    if (server->arrivals >= 0)
+        close(server->arrivals);
+    if (server->dismissals >= 0)
+        close(server->dismissals);
+    vector_release(&server->guests);
+    free(server);
 }
 
-int greeter_descriptor(const struct greeter *greeter)
+int guard_server_descriptor(const struct guard_server *server)
 {
-    return greeter->arrivals;
+    return server->arrivals;
 }
 
-bool greeter_is_idle(struct greeter *greeter)
+bool guard_server_is_idle(struct guard_server *server)
 {
-    pthread_mutex_lock(&greeter->lock);
+    pthread_mutex_lock(&server->lock);
 
-    bool is_idle = !greeter->is_greeting && greeter->guests.count == 0;
+    bool is_idle = !server->is_greeting && server->guests.count == 0;
 
-    pthread_mutex_unlock(&greeter->lock);
+    pthread_mutex_unlock(&server->lock);
     return is_idle;
 }
 
-bool greeter_next(struct greeter *greeter, struct arrival *out)
+bool guard_server_next(struct guard_server *server, struct arrival *out)
 {
     bool found = false;
     eventfd_t count;
 
-    eventfd_read(greeter->arrivals, &count);
-    pthread_mutex_lock(&greeter->lock);
-    for (size_t i = 0; !found && i < greeter->guests.count; i++) {
-        struct guest *guest = &greeter->guests.items[i];
+    eventfd_read(server->arrivals, &count);
+    pthread_mutex_lock(&server->lock);
+    for (size_t i = 0; !found && i < server->guests.count; i++) {
+        struct guest *guest = &server->guests.items[i];
 
         found = !guest->was_taken;
         if (found) {
             guest->was_taken = true;
             *out = guest->arrival;
-            greeter->deadline = seconds_from_now(ARMING_SECONDS);
+            server->deadline = seconds_from_now(ARMING_SECONDS);
         }
     }
-    pthread_mutex_unlock(&greeter->lock);
+    pthread_mutex_unlock(&server->lock);
     /* There may be more. */
     if (found)
-        eventfd_write(greeter->arrivals, 1);
+        eventfd_write(server->arrivals, 1);
     return found;
 }
 
-void greeter_dismiss(struct greeter *greeter, const struct arrival *arrival)
+void guard_server_dismiss(struct guard_server *server, const struct arrival *arrival)
 {
-    pthread_mutex_lock(&greeter->lock);
-    for (size_t i = 0; i < greeter->guests.count; i++)
-        if (greeter->guests.items[i].arrival.ticket == arrival->ticket)
-            greeter->guests.items[i].was_dismissed = true;
-    greeter->deadline = seconds_from_now(PATIENCE_SECONDS);
-    pthread_mutex_unlock(&greeter->lock);
-    eventfd_write(greeter->dismissals, 1);
+    pthread_mutex_lock(&server->lock);
+    for (size_t i = 0; i < server->guests.count; i++)
+        if (server->guests.items[i].arrival.ticket == arrival->ticket)
+            server->guests.items[i].was_dismissed = true;
+    server->deadline = seconds_from_now(PATIENCE_SECONDS);
+    pthread_mutex_unlock(&server->lock);
+    eventfd_write(server->dismissals, 1);
 }

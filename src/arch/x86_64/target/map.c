@@ -1,5 +1,5 @@
 /*
- * tracee_map.c - maps memory in a process, privately or shared with dowse.
+ * map.c - maps memory in a process, privately or shared with dowse.
  */
 #include <assert.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "arch/x86_64/target/injection.h"
-#include "engine/process/gaps.h"
+#include "target/procfs/gaps.h"
 
 enum {
     MAP_ATTEMPTS = 8,
@@ -24,7 +24,7 @@ enum {
 };
 
 /* What recvmsg needs, in the process. */
-struct mailbox {
+struct request_slot {
     int sockets[2];
     struct msghdr message;
     struct iovec vector;
@@ -32,7 +32,7 @@ struct mailbox {
     alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(int))];
 };
 
-static_assert(sizeof(struct mailbox) <= INJECTION_DATA_SIZE, "a mailbox fits in a frame");
+static_assert(sizeof(struct request_slot) <= INJECTION_DATA_SIZE, "a slot fits in a frame");
 
 /* Mappings that one injection makes. Those that are shared have the same descriptor. */
 struct batch {
@@ -116,7 +116,7 @@ static size_t add_sharing_by_name(struct batch *batch)
 
 static int send_descriptor(int socket, int descriptor)
 {
-    struct mailbox mail = {0};
+    struct request_slot mail = {0};
     struct cmsghdr header = {CMSG_LEN(sizeof(descriptor)), SOL_SOCKET, SCM_RIGHTS};
 
     memcpy(mail.control, &header, sizeof(header));
@@ -152,15 +152,15 @@ static size_t add_sharing_by_socket(struct batch *batch)
 {
     struct injection *injection = &batch->injection;
     const uint8_t *data = injection->frame.data;
-    const uint8_t *received = data + offsetof(struct mailbox, control) + CMSG_LEN(0);
+    const uint8_t *received = data + offsetof(struct request_slot, control) + CMSG_LEN(0);
     uint64_t base = injection_address(injection, data);
-    struct mailbox mail = {
+    struct request_slot mail = {
         .sockets = {-1, -1},
-        .message = {.msg_iov = (struct iovec *)(base + offsetof(struct mailbox, vector)),
+        .message = {.msg_iov = (struct iovec *)(base + offsetof(struct request_slot, vector)),
                     .msg_iovlen = 1,
-                    .msg_control = (void *)(base + offsetof(struct mailbox, control)),
+                    .msg_control = (void *)(base + offsetof(struct request_slot, control)),
                     .msg_controllen = sizeof(mail.control)},
-        .vector = {(void *)(base + offsetof(struct mailbox, byte)), 1},
+        .vector = {(void *)(base + offsetof(struct request_slot, byte)), 1},
     };
     size_t first;
 
@@ -170,7 +170,7 @@ static size_t add_sharing_by_socket(struct batch *batch)
     injection->context = batch;
 
     INJECT(injection, socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, base);
-    INJECT(injection, recvmsg, 0, base + offsetof(struct mailbox, message),
+    INJECT(injection, recvmsg, 0, base + offsetof(struct request_slot, message),
            MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     injection_pass(injection, 0, data + sizeof(int));
     first = add_mappings(batch, received);

@@ -1,10 +1,10 @@
 /*
  * gaps.h - finds room in a process's address space.
  */
-#ifndef DOWSE_ENGINE_PROCESS_GAPS_H
-#define DOWSE_ENGINE_PROCESS_GAPS_H
+#ifndef DOWSE_TARGET_PROCFS_GAPS_H
+#define DOWSE_TARGET_PROCFS_GAPS_H
 
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 struct gaps {
     procfs_regions regions;

@@ -1,15 +1,15 @@
 /*
- * tracee_private.h - what the files behind tracee.h and target.h share.
+ * private.h - what the files behind tracee.h and target.h share.
  */
-#ifndef DOWSE_ENGINE_PROCESS_TRACEE_PRIVATE_H
-#define DOWSE_ENGINE_PROCESS_TRACEE_PRIVATE_H
+#ifndef DOWSE_TARGET_PTRACE_PRIVATE_H
+#define DOWSE_TARGET_PTRACE_PRIVATE_H
 
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
 #include "base/vector.h"
-#include "engine/process/tracee.h"
+#include "target/ptrace/tracee.h"
 
 enum {
     TRACEE_PAGE_SIZE = 4096,
@@ -65,12 +65,12 @@ long tracee_request(int request, int tid, uint64_t address, uint64_t data);
 int tracee_load_registers(struct held_thread *thread);
 int tracee_store_registers(const struct held_thread *thread);
 
-/* tracee_denial.c */
+/* denial.c */
 
 /* Explains why the kernel refused access to a thread, and yields -EPERM. */
 int tracee_explain_denial(int pid, int tid, struct error *err);
 
-/* tracee_hold.c */
+/* hold.c */
 
 /*
  * Waits until a thread stops, and returns the signal with the ptrace event above it; or -ESRCH if
@@ -85,7 +85,7 @@ static inline int stop_signal(int stop)
     return stop < SYSCALL_STOP ? stop : 0;
 }
 
-/* The architecture's tracee_loader.c */
+/* The architecture's loader.c */
 
 /* Fails with -ENOEXEC if the file is an ELF object for another kind of processor. */
 int tracee_check_machine(const char *path, struct error *err);
@@ -94,7 +94,7 @@ int tracee_check_machine(const char *path, struct error *err);
  */
 int tracee_run_loader(struct tracee *tracee, struct error *err);
 
-/* The architecture's tracee_resume.c */
+/* The architecture's resume.c */
 
 /* Makes sure that a system call which dowse's stop has interrupted will start again. */
 int tracee_arrange_restart(struct tracee *tracee, struct held_thread *thread);
@@ -105,7 +105,7 @@ struct user_regs_struct tracee_resumed_registers(const struct held_thread *threa
 /* Leaves a restartable sequence, as the kernel would if it saw the thread in one. */
 int tracee_abort_sequence(struct tracee *tracee, struct held_thread *thread, struct error *err);
 
-/* tracee_seccomp.c */
+/* seccomp.c */
 
 struct syscall_query {
     long number;
@@ -119,7 +119,7 @@ struct syscall_query {
 int tracee_judge(const struct tracee *tracee, int tid, const struct syscall_query *calls,
                  size_t count, struct error *err);
 
-/* tracee_spawn.c */
+/* spawn.c */
 
 int tracee_spawn(char *const *argv, struct tracee **out, struct error *err);
 

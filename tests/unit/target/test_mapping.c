@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "engine/process/gaps.h"
+#include "target/procfs/gaps.h"
 
 #define PAGE UINT64_C(4096)
 #define MEGABYTE (UINT64_C(1) << 20)

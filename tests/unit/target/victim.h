@@ -13,8 +13,8 @@
 
 #include <cmocka.h>
 
-#include "engine/process/target.h"
-#include "engine/process/tracee.h"
+#include "target/ptrace/tracee.h"
+#include "target/target.h"
 
 /* Memory that the test and the victim share. */
 struct board {

@@ -1,13 +1,13 @@
 /*
- * tracee_watch.c - sees a thread through a fork or an exec that it is about to make.
+ * watch.c - sees a thread through a fork or an exec that it is about to make.
  *
  * If dowse dies on the way, the kernel detaches it, and the thread and any child run on.
  */
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 enum {
     EVENT_SHIFT = 8,

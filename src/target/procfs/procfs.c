@@ -1,4 +1,4 @@
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 #include <dirent.h>
 #include <elf.h>

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 static struct board *handler_board;
 

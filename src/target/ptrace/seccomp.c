@@ -1,5 +1,5 @@
 /*
- * tracee_seccomp.c - decides whether seccomp would let a thread make a system call.
+ * seccomp.c - decides whether seccomp would let a thread make a system call.
  *
  * A filter is never suspended: it would come back, in the middle of the calls, if dowse died.
  */
@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 enum {
     MAX_ANCESTORS = 64

@@ -1,5 +1,5 @@
 /*
- * tracee_spawn.c - starts a command, and holds it before any of its own code has run.
+ * spawn.c - starts a command, and holds it before any of its own code has run.
  *
  * Until the first release the command dies with dowse, so it never runs half prepared.
  */
@@ -13,8 +13,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 enum {
     EXEC_STOP = SIGTRAP | PTRACE_EVENT_EXEC << 8,

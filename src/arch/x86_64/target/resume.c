@@ -1,5 +1,5 @@
 /*
- * tracee_resume.c - where, and how, a held thread carries on.
+ * resume.c - where, and how, a held thread carries on.
  */
 #include <linux/rseq.h>
 #include <sys/syscall.h>
@@ -7,7 +7,7 @@
 #include <ucontext.h>
 
 #include "arch/x86_64/target/injection.h"
-#include "engine/process/tracee_private.h"
+#include "target/ptrace/private.h"
 
 enum {
     STACK_BLOCK_WORDS = 2048,

@@ -1,15 +1,16 @@
 /*
- * greeter.h - a thread of dowse's that answers guards, and holds each process while it is armed.
+ * guard_server.h - a thread of dowse's that answers guards, and holds each process while it is
+ * armed.
  *
  * The kernel attaches no uprobe where a guard is waiting, so the thread that attaches cannot be
  * the one that answers. It also lets a process go on in time, though dowse's output is blocked.
  */
-#ifndef DOWSE_ENGINE_KERNEL_GREETER_H
-#define DOWSE_ENGINE_KERNEL_GREETER_H
+#ifndef DOWSE_ENGINE_KERNEL_GUARD_SERVER_H
+#define DOWSE_ENGINE_KERNEL_GUARD_SERVER_H
 
 #include "executor/bpf/machine.h"
 
-struct greeter;
+struct guard_server;
 
 /* A process that has something new to arm. */
 struct arrival {
@@ -21,19 +22,19 @@ struct arrival {
     struct error why;
 };
 
-int greeter_create(struct ebpf_machine *machine, struct greeter **out, struct error *err);
+int guard_server_create(struct ebpf_machine *machine, struct guard_server **out, struct error *err);
 
 /* Lets go of every process. */
-void greeter_destroy(struct greeter *greeter);
+void guard_server_destroy(struct guard_server *server);
 
 /* Polls readable when there may be an arrival. */
-int greeter_descriptor(const struct greeter *greeter);
+int guard_server_descriptor(const struct guard_server *server);
 
 /* Whether no process is held, or on its way to be. */
-bool greeter_is_idle(struct greeter *greeter);
+bool guard_server_is_idle(struct guard_server *server);
 
 /* Takes the oldest arrival, if there is one. Its process is held until it is dismissed. */
-bool greeter_next(struct greeter *greeter, struct arrival *out);
-void greeter_dismiss(struct greeter *greeter, const struct arrival *arrival);
+bool guard_server_next(struct guard_server *server, struct arrival *out);
+void guard_server_dismiss(struct guard_server *server, const struct arrival *arrival);
 
 #endif

@@ -3,8 +3,8 @@
  *
  * Each function returns 0 or a negative errno: -ESRCH once the thread has gone.
  */
-#ifndef DOWSE_SYMBOLS_PROCFS_H
-#define DOWSE_SYMBOLS_PROCFS_H
+#ifndef DOWSE_TARGET_PROCFS_PROCFS_H
+#define DOWSE_TARGET_PROCFS_PROCFS_H
 
 #include <stdbool.h>
 #include <stdint.h>

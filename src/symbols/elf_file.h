@@ -1,10 +1,10 @@
 /*
- * image.h - the bytes of one 64-bit ELF file. Nothing in them is trusted.
+ * elf_file.h - the bytes of one 64-bit ELF file. Nothing in them is trusted.
  *
  * Addresses here are the file's own, with no load bias.
  */
-#ifndef DOWSE_SYMBOLS_IMAGE_H
-#define DOWSE_SYMBOLS_IMAGE_H
+#ifndef DOWSE_SYMBOLS_ELF_FILE_H
+#define DOWSE_SYMBOLS_ELF_FILE_H
 
 #include <libelf.h>
 #include <stdbool.h>
@@ -17,9 +17,9 @@ struct bytes {
     size_t size;
 };
 
-/* A zeroed image is closed. */
-struct image {
-    Elf *elf;
+/* A zeroed file is closed. */
+struct elf_file {
+    Elf *handle;
     struct bytes file;
     const Elf64_Phdr *headers;
     size_t header_count;
@@ -29,32 +29,32 @@ struct image {
 };
 
 /* Returns 0 or a negative errno. */
-int image_open(struct image *image, const char *path, struct stat *status);
+int elf_file_open(struct elf_file *elf, const char *path, struct stat *status);
 
 /* Takes over `size` bytes from mmap, even on failure. */
-int image_adopt(struct image *image, void *mapping, size_t size);
+int elf_file_adopt(struct elf_file *elf, void *mapping, size_t size);
 
-void image_close(struct image *image);
+void elf_file_close(struct elf_file *elf);
 
 /* From `address` to the end of its segment's file contents; empty where the file has none. */
-struct bytes image_at(const struct image *image, uint64_t address);
+struct bytes elf_file_at(const struct elf_file *elf, uint64_t address);
 
 /* The first program header of a type, or NULL. */
-const Elf64_Phdr *image_header(const struct image *image, uint32_t type);
+const Elf64_Phdr *elf_file_header(const struct elf_file *elf, uint32_t type);
 
 /* The value of an entry in the dynamic section, or 0. */
-uint64_t image_dynamic_value(const struct image *image, int64_t tag);
+uint64_t elf_file_dynamic_value(const struct elf_file *elf, int64_t tag);
 
 /* What an entry in the dynamic section points at; empty unless it is aligned as asked. */
-struct bytes image_dynamic_table(const struct image *image, int64_t tag, size_t alignment);
+struct bytes elf_file_dynamic_table(const struct elf_file *elf, int64_t tag, size_t alignment);
 
 /* These return NULL where there is no such section. */
-const Elf64_Shdr *image_section(const struct image *image, const char *name);
-const Elf64_Shdr *image_section_at(const struct image *image, size_t index);
+const Elf64_Shdr *elf_file_section(const struct elf_file *elf, const char *name);
+const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, size_t index);
 
 /* Empty for NULL, and for a section that has no contents or is not aligned as asked. */
-struct bytes image_section_bytes(const struct image *image, const Elf64_Shdr *section,
-                                 size_t alignment);
+struct bytes elf_file_section_bytes(const struct elf_file *elf, const Elf64_Shdr *section,
+                                    size_t alignment);
 
 struct note {
     uint32_t type;
@@ -63,7 +63,7 @@ struct note {
 };
 
 /* Takes the first note off `notes`. */
-bool image_next_note(struct bytes *notes, struct note *out);
+bool elf_file_next_note(struct bytes *notes, struct note *out);
 
 /* The string at `offset` in a string table, or NULL. */
 const char *bytes_string(struct bytes table, size_t offset);

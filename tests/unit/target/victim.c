@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
 
 enum {
     PAGE = 4096,

@@ -1,4 +1,4 @@
-#include "engine/process/gaps.h"
+#include "target/procfs/gaps.h"
 
 #include <string.h>
 

@@ -7,8 +7,8 @@
  * All calls for one tracee come from one thread. -ESRCH means that the process has ended, and
  * -ESTALE that it has executed another program, which nothing here will then touch.
  */
-#ifndef DOWSE_ENGINE_PROCESS_TRACEE_H
-#define DOWSE_ENGINE_PROCESS_TRACEE_H
+#ifndef DOWSE_TARGET_PTRACE_TRACEE_H
+#define DOWSE_TARGET_PTRACE_TRACEE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /*
- * tracee_loader.c - recognises an x86-64 program, and runs its dynamic loader.
+ * loader.c - recognises an x86-64 program, and runs its dynamic loader.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/process/tracee_private.h"
-#include "symbols/procfs.h"
+#include "target/procfs/procfs.h"
+#include "target/ptrace/private.h"
 
 int tracee_check_machine(const char *path, struct error *err)
 {

@@ -1,0 +1,10 @@
+sources += files(
+  'procfs/gaps.c',
+  'procfs/procfs.c',
+  'ptrace/denial.c',
+  'ptrace/hold.c',
+  'ptrace/seccomp.c',
+  'ptrace/spawn.c',
+  'ptrace/tracee.c',
+  'target.c',
+)
