@@ -1,34 +1,37 @@
 sources += files(
-  'dump.c',
   'escape.c',
   'event_classes.c',
   'event_output.c',
-  'event_text.c',
-  'formatter.c',
-  'histogram.c',
   'names.c',
+  'output.c',
   'own_fields.c',
-  'table.c',
-  'tally.c',
-  'text_output.c',
-  'totals.c',
   'value.c',
   'writer.c',
 )
-
 sources += files(
-  'flamegraph.c',
-  'folded.c',
-  'json.c',
-  'json_output.c',
-  'openmetrics_output.c',
-  'output.c',
-  'perfetto_output.c',
-  'snapshots.c',
-  'stacks_output.c',
+  'aggregations/table.c',
+  'aggregations/tally.c',
+  'aggregations/totals.c',
+)
+sources += files(
+  'text/dump.c',
+  'text/event_text.c',
+  'text/formatter.c',
+  'text/histogram.c',
+  'text/text_output.c',
+)
+sources += files(
+  'formats/flamegraph.c',
+  'formats/folded.c',
+  'formats/json.c',
+  'formats/json_output.c',
+  'formats/openmetrics_output.c',
+  'formats/perfetto_output.c',
+  'formats/snapshots.c',
+  'formats/stacks_output.c',
 )
 
-script = import('fs').read('flamegraph.js')
+script = import('fs').read('formats/flamegraph.js')
 foreach escape : c_escapes
   script = script.replace(escape[0], escape[1])
 endforeach

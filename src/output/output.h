@@ -7,7 +7,7 @@
 #define DOWSE_OUTPUT_OUTPUT_H
 
 #include "engine/engine.h"
-#include "output/table.h"
+#include "output/aggregations/table.h"
 #include "output/writer.h"
 #include "trace/trace.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "output/event_output.h"
-#include "output/formatter.h"
+#include "output/text/formatter.h"
 #include "session/report.h"
 
 /* One action of one record. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "executor/native/clock.h"
-#include "output/event_text.h"
+#include "output/text/event_text.h"
 #include "session/report.h"
 
 enum {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "output/event_text.h"
+#include "output/text/event_text.h"
 #include "trace/recorder/checksum.h"
 #include "trace/recorder/metadata.h"
 

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "output/formatter.h"
+#include "output/text/formatter.h"
 
 typedef void format_check(const char *format);
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "output/table.h"
+#include "output/aggregations/table.h"
 
 static const struct dif_field key_field = {.kind = DIF_FIELD_INTEGER, .size = 8};
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "output/json.h"
+#include "output/formats/json.h"
 
 struct json_output {
     struct output base;

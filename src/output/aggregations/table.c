@@ -1,4 +1,4 @@
-#include "output/table.h"
+#include "output/aggregations/table.h"
 
 #include <string.h>
 

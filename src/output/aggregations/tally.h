@@ -3,8 +3,8 @@
  *
  * A tally is tally_size() bytes, aligned to 8. A zeroed one is empty, and it may be moved.
  */
-#ifndef DOWSE_OUTPUT_TALLY_H
-#define DOWSE_OUTPUT_TALLY_H
+#ifndef DOWSE_OUTPUT_AGGREGATIONS_TALLY_H
+#define DOWSE_OUTPUT_AGGREGATIONS_TALLY_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "output/tally.h"
+#include "output/aggregations/tally.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /*
  * histogram.h - draws a distribution with DTrace's rows of @ signs.
  */
-#ifndef DOWSE_OUTPUT_HISTOGRAM_H
-#define DOWSE_OUTPUT_HISTOGRAM_H
+#ifndef DOWSE_OUTPUT_TEXT_HISTOGRAM_H
+#define DOWSE_OUTPUT_TEXT_HISTOGRAM_H
 
 #include "base/text.h"
-#include "output/tally.h"
+#include "output/aggregations/tally.h"
 
 /* Starts with a newline, and ends with one. */
 void histogram_draw(struct text *out, const struct result *result);

@@ -5,10 +5,10 @@
 
 #include "base/map.h"
 #include "base/number.h"
-#include "output/dump.h"
-#include "output/formatter.h"
-#include "output/histogram.h"
 #include "output/output.h"
+#include "output/text/dump.h"
+#include "output/text/formatter.h"
+#include "output/text/histogram.h"
 
 enum {
     PROBE_WIDTH = 32,

@@ -1,8 +1,8 @@
 /*
  * snapshots.h - the base of the formats that show aggregations and nothing else.
  */
-#ifndef DOWSE_OUTPUT_SNAPSHOTS_H
-#define DOWSE_OUTPUT_SNAPSHOTS_H
+#ifndef DOWSE_OUTPUT_FORMATS_SNAPSHOTS_H
+#define DOWSE_OUTPUT_FORMATS_SNAPSHOTS_H
 
 #include "output/output.h"
 

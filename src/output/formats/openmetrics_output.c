@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "output/snapshots.h"
+#include "output/formats/snapshots.h"
 
 struct family {
     struct text *out;

@@ -1,10 +1,10 @@
 /*
  * table.h - one or more aggregations joined by key, with their rows in order.
  */
-#ifndef DOWSE_OUTPUT_TABLE_H
-#define DOWSE_OUTPUT_TABLE_H
+#ifndef DOWSE_OUTPUT_AGGREGATIONS_TABLE_H
+#define DOWSE_OUTPUT_AGGREGATIONS_TABLE_H
 
-#include "output/totals.h"
+#include "output/aggregations/totals.h"
 
 /* Zeroed, it ascends by the first column's value, and then by key. */
 struct table_order {

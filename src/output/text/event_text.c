@@ -1,4 +1,4 @@
-#include "output/event_text.h"
+#include "output/text/event_text.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,9 +1,9 @@
-#include "output/folded.h"
+#include "output/formats/folded.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "output/snapshots.h"
+#include "output/formats/snapshots.h"
 
 static bool has_stack(const struct dif_aggregation *aggregation)
 {

@@ -1,4 +1,4 @@
-#include "output/flamegraph.h"
+#include "output/formats/flamegraph.h"
 
 #include <string.h>
 

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "output/json.h"
+#include "output/formats/json.h"
 
 enum {
     MOST_OPEN_CALLS = 1024, /* of one thread; past that, the oldest half is given up */

@@ -3,10 +3,10 @@
  *
  * Keys are held by value, so that updates which encode one key differently share its entry.
  */
-#ifndef DOWSE_OUTPUT_TOTALS_H
-#define DOWSE_OUTPUT_TOTALS_H
+#ifndef DOWSE_OUTPUT_AGGREGATIONS_TOTALS_H
+#define DOWSE_OUTPUT_AGGREGATIONS_TOTALS_H
 
-#include "output/tally.h"
+#include "output/aggregations/tally.h"
 #include "output/value.h"
 
 /* A key, then its tally. It stays put until the totals next change. */

@@ -1,4 +1,4 @@
-#include "output/dump.h"
+#include "output/text/dump.h"
 
 #include <string.h>
 

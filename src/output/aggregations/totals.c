@@ -1,4 +1,4 @@
-#include "output/totals.h"
+#include "output/aggregations/totals.h"
 
 #include <string.h>
 

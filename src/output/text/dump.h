@@ -1,8 +1,8 @@
 /*
  * dump.h - shows memory: in hexadecimal for tracemem(), and by its type for print().
  */
-#ifndef DOWSE_OUTPUT_DUMP_H
-#define DOWSE_OUTPUT_DUMP_H
+#ifndef DOWSE_OUTPUT_TEXT_DUMP_H
+#define DOWSE_OUTPUT_TEXT_DUMP_H
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 /*
  * json.h - spells strings, values, actions and rows as JSON, for the formats that are made of it.
  */
-#ifndef DOWSE_OUTPUT_JSON_H
-#define DOWSE_OUTPUT_JSON_H
+#ifndef DOWSE_OUTPUT_FORMATS_JSON_H
+#define DOWSE_OUTPUT_FORMATS_JSON_H
 
 #include "output/output.h"
 

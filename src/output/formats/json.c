@@ -1,13 +1,13 @@
-#include "output/json.h"
+#include "output/formats/json.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/number.h"
-#include "output/dump.h"
 #include "output/escape.h"
-#include "output/formatter.h"
+#include "output/text/dump.h"
+#include "output/text/formatter.h"
 
 static bool is_plain(char byte)
 {

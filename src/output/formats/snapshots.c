@@ -1,4 +1,4 @@
-#include "output/snapshots.h"
+#include "output/formats/snapshots.h"
 
 #include <string.h>
 

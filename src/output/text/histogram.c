@@ -1,4 +1,4 @@
-#include "output/histogram.h"
+#include "output/text/histogram.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /*
  * formatter.h - carries out the formats of printf, printa, system and freopen.
  */
-#ifndef DOWSE_OUTPUT_FORMATTER_H
-#define DOWSE_OUTPUT_FORMATTER_H
+#ifndef DOWSE_OUTPUT_TEXT_FORMATTER_H
+#define DOWSE_OUTPUT_TEXT_FORMATTER_H
 
-#include "output/table.h"
+#include "output/aggregations/table.h"
 #include "output/value.h"
 
 struct formatter {

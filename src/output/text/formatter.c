@@ -1,12 +1,12 @@
-#include "output/formatter.h"
+#include "output/text/formatter.h"
 
 #include <string.h>
 #include <time.h>
 
 #include "base/number.h"
 #include "output/escape.h"
-#include "output/histogram.h"
 #include "output/names.h"
+#include "output/text/histogram.h"
 #include "types/type.h"
 
 enum {

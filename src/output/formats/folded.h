@@ -1,12 +1,12 @@
 /*
  * folded.h - stacks as lines of "outer;inner;innermost COUNT".
  */
-#ifndef DOWSE_OUTPUT_FOLDED_H
-#define DOWSE_OUTPUT_FOLDED_H
+#ifndef DOWSE_OUTPUT_FORMATS_FOLDED_H
+#define DOWSE_OUTPUT_FORMATS_FOLDED_H
 
 #include "base/text.h"
 #include "base/vector.h"
-#include "output/table.h"
+#include "output/aggregations/table.h"
 
 /*
  * Appends a line for each row of one aggregation whose value is positive. Keys that are no stacks

@@ -1,8 +1,8 @@
 /*
  * event_text.h - prints a trace's events, one a line, with every field.
  */
-#ifndef DOWSE_OUTPUT_EVENT_TEXT_H
-#define DOWSE_OUTPUT_EVENT_TEXT_H
+#ifndef DOWSE_OUTPUT_TEXT_EVENT_TEXT_H
+#define DOWSE_OUTPUT_TEXT_EVENT_TEXT_H
 
 #include "base/text.h"
 #include "trace/trace.h"

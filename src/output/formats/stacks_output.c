@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 
-#include "output/flamegraph.h"
-#include "output/snapshots.h"
+#include "output/formats/flamegraph.h"
+#include "output/formats/snapshots.h"
 
 struct stacks_output {
     struct snapshot_output base;
