@@ -11,12 +11,13 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ENGINES, ROOT, Dowse, Sandbox, Stage, scripts, units  # noqa: E402
-from harness.guest import Guest, GuestUnavailable  # noqa: E402
+from harness.guest import DEFAULT_KERNEL, KERNELS, Guest, GuestUnavailable  # noqa: E402
 from harness.kernel import BTF, Kernel  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--build", default=str(ROOT / "build"), help="the Meson build folder")
+    parser.addoption("--guest-kernel", default=DEFAULT_KERNEL, choices=KERNELS)
 
 
 def pytest_configure(config):
@@ -72,7 +73,7 @@ def guest(pytestconfig):
         pytest.skip("a sanitized build is too slow under emulation")
     stage.dowse()
     try:
-        with Guest(stage.folder) as running:
+        with Guest(stage.folder, kernel=pytestconfig.getoption("guest_kernel")) as running:
             yield running
     except GuestUnavailable as reason:
         pytest.skip(f"there is no guest: {reason}")

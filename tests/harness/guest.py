@@ -1,4 +1,4 @@
-"""Debian's kernel under QEMU, where tests are root and may trace the whole system.
+"""One of Debian's kernels under QEMU, where tests are root and may trace the whole system.
 
 The guest is emulated and has no network. It sees /usr and the shared folders read-only, at the
 paths that they have outside. It runs one job at a time: the job's script and results are files in
@@ -6,6 +6,7 @@ a folder that both sides can write, and a serial line says when it starts and en
 """
 
 import fcntl
+import lzma
 import os
 import re
 import select
@@ -20,9 +21,16 @@ from .sandbox import ENVIRONMENT, SECONDS, Result, read_text
 QEMU = "qemu-system-x86_64"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dowse"
 INIT = Path(__file__).with_name("guest_init.sh")
-# In the order of loading.
+# For each kernel, the package that depends on its latest build, and the words that it is booted
+# with. The newer one refuses writes to code through /proc/PID/mem, as hardened systems do.
+KERNELS = {
+    "6.1": ("linux-image-amd64", ""),
+    "6.12": ("linux-image-6.12-amd64", "proc_mem.force_override=ptrace"),
+}
+DEFAULT_KERNEL = "6.12"
+# In the order of loading. A kernel that has no file for one of them has it built in.
 MODULES = """virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk
-    netfs fscache 9pnet 9pnet_virtio 9p dummy""".split()
+    netfs fscache 9pnet 9pnet_virtio 9p dummy crc16 crc32c_generic mbcache jbd2 ext4""".split()
 SCRATCH_DISK_BYTES = 16 << 20
 # Emulation on a busy machine can be a hundred times slower than on an idle one.
 JOB_SECONDS = 5 * SECONDS
@@ -46,24 +54,31 @@ def _shell(script, folder):
     return done.stdout
 
 
-def _unpack_kernel():
+def _unpack_kernel(kernel):
     """Download the kernel and busybox, unless that was done before; return their folder."""
-    parts = CACHE / "guest"
-    if all((parts / f"{module}.ko").exists() for module in MODULES):
+    parts = CACHE / f"guest-{kernel}"
+    listing = "".join(f"{module}\n" for module in MODULES)
+    if (parts / "modules").exists() and (parts / "modules").read_text() == listing:
         return parts
-    package = re.search(r"linux-image-\d\S+", _shell("apt-cache depends linux-image-amd64", CACHE))
+    latest = KERNELS[kernel][0]
+    depends = _shell(f"apt-cache depends {latest}", CACHE)
+    package = re.search(r"Depends: (linux-image-\d\S+)", depends)
     if not package:
-        raise GuestUnavailable("apt does not know linux-image-amd64")
-    wanted = shlex.join(["*/vmlinuz-*", *(f"*/{module}.ko" for module in MODULES)])
-    take = "tar -x --wildcards --transform 's,.*/,,' -C parts"
+        raise GuestUnavailable(f"apt does not know {latest}")
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         _shell(
-            f"apt-get -qq download {package[0]} busybox-static; mkdir parts;"
-            f"dpkg-deb --fsys-tarfile linux-image*.deb | {take} {wanted};"
-            f"dpkg-deb --fsys-tarfile busybox*.deb | {take} '*bin/busybox';"
-            "mv parts/vmlinuz-* parts/vmlinuz",
+            f"apt-get -qq download {package[1]} busybox-static; mkdir parts;"
+            "for package in *.deb; do dpkg-deb -x $package all; done;"
+            "mv all/boot/vmlinuz-* parts/vmlinuz;"
+            "find all -path '*bin/busybox' -type f -exec mv {} parts ';'",
             folder,
         )
+        for file in Path(folder, "all").rglob("*.ko*"):
+            if (name := file.name.partition(".")[0]) in MODULES:
+                code = file.read_bytes()
+                code = lzma.decompress(code) if file.suffix == ".xz" else code
+                Path(folder, "parts", f"{name}.ko").write_bytes(code)
+        Path(folder, "parts", "modules").write_text(listing)
         shutil.rmtree(parts, ignore_errors=True)
         Path(folder, "parts").rename(parts)
     return parts
@@ -75,7 +90,7 @@ class Guest:
     One that has stopped answering is booted again for the next job.
     """
 
-    def __init__(self, *shared):
+    def __init__(self, *shared, kernel=DEFAULT_KERNEL):
         if not shutil.which(QEMU):
             raise GuestUnavailable(f"{QEMU} is not installed")
         try:
@@ -83,6 +98,7 @@ class Guest:
             self._lock = open(CACHE / "guest.lock", "w")
         except OSError as error:
             raise GuestUnavailable(f"there is nowhere to unpack the kernel: {error}") from error
+        self.kernel = kernel
         self._qemu = None
         self._boots = 0
         self._shared = ["/usr", *map(str, shared)]
@@ -90,7 +106,7 @@ class Guest:
         self._job = self._top / "job"
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX)
-            self._parts = _unpack_kernel()
+            self._parts = _unpack_kernel(kernel)
             self._pack_initramfs()
             self._job.mkdir()
             self._boot()
@@ -125,7 +141,6 @@ class Guest:
         shutil.copytree(self._parts, root / "boot", ignore=shutil.ignore_patterns("vmlinuz"))
         shutil.copy(INIT, root / "init")
         (root / "init").chmod(0o755)
-        (root / "boot/modules").write_text("".join(f"{module}\n" for module in MODULES))
         shares = "".join(f"{number} {path}\n" for number, path in enumerate(self._shared))
         (root / "boot/shares").write_text(shares)
         _shell("find . | boot/busybox cpio -o -H newc -R 0:0 >../initramfs", root)
@@ -137,12 +152,13 @@ class Guest:
         with open(self._top / "disk", "wb") as disk:
             disk.truncate(SCRATCH_DISK_BYTES)
         share = "local,security_model=none,multidevs=remap"
-        # With a thread for each CPU, one spins whenever this machine has put the other aside.
-        command = ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=single"]
+        words = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests"
+        # Each CPU has a thread, so that probes on the two really do run at the same time.
+        command = ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=multi"]
         command += ["-cpu", "max"]
         command += "-nic none -nodefaults -display none -no-reboot -smp 2 -m 1024".split()
         command += ["-kernel", self._parts / "vmlinuz", "-initrd", "initramfs"]
-        command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"]
+        command += ["-append", f"{words} {KERNELS[self.kernel][1]}"]
         command += ["-serial", "file:console.log", "-serial", "stdio"]
         command += ["-drive", "file=disk,format=raw,if=virtio,cache=unsafe"]
         command += ["-virtfs", f"{share},mount_tag=job,path=job"]

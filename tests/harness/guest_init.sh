@@ -16,8 +16,9 @@ for folder in bin lib lib64 sbin; do
     ln -s "usr/$folder" "/$folder"
 done
 while read -r module; do
-    insmod "/boot/$module.ko"
+    [ ! -e "/boot/$module.ko" ] || insmod "/boot/$module.ko"
 done </boot/modules
+ip link set lo up
 
 options=trans=virtio,version=9p2000.L,msize=262144
 mount -t 9p -o "$options" job /job

@@ -4,8 +4,10 @@
  * The verifier follows a loop turn by turn, and so refuses most. A function with loops becomes two:
  * a callback that runs from one loop head to the next, and a wrapper that has bpf_loop call it
  * until it is done. Between turns the registers and the stack wait in the wrapper's frame, where
- * the verifier knows nothing of them, so it checks each instruction about once. A pointer survives
- * that only if it is live when the function starts, and its register never changes.
+ * the verifier is made to forget their values. Linux 6.1 checks a callback once, in the state of
+ * its first turn; later kernels go on until a turn starts in a state that they have seen. As every
+ * turn starts in the same state, both check each instruction about once. A pointer survives a turn
+ * only if it is in one of r6 to r9 when the function starts, and that register never changes.
  */
 #ifndef DOWSE_CODEGEN_BPF_LOOPS_H
 #define DOWSE_CODEGEN_BPF_LOOPS_H
