@@ -16,6 +16,7 @@
     FAULT(NO_ENTRY, 101, "the call's entry was not seen")                              \
     FAULT(NOT_RECORDED, 103, "needs memory, a stack or a value that was not recorded") \
     FAULT(OVERFLOW, 104, "the result does not fit its type")                           \
+    FAULT(OPTIMISED_OUT, 110, "the value is optimised out at this site")               \
     FAULT(NO_SYSTEM_CALLS, 102,                                                        \
           "needs a system call, which the program's seccomp filter may forbid")
 

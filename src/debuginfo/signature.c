@@ -56,7 +56,9 @@ static void place_in_words(const struct builder *builder, struct argument *argum
 
     for (uint32_t i = 0; words && i < spot->word_count; i++)
         words[i] = as_kept(spot->words[i], is_kept);
-    argument->lost_words = spot->lost_words;
+    for (uint32_t i = 0; i < spot->word_count; i++)
+        if (spot->lost_words >> i & 1)
+            argument->lost_bytes |= (uint64_t)UINT8_MAX << i * WORD_SIZE;
     if (spot->words[0].index >= ARGUMENT_WORDS)
         lose(argument, "it is too far up the stack");
 }

@@ -1,5 +1,5 @@
 sources += files('disassemble.c', 'names.c', 'verify.c', 'verify_registers.c', 'verify_tables.c')
-sources += files('compact.c', 'usage.c')
+sources += files('compact.c', 'fetch.c', 'usage.c')
 probe_sources += files('execute.c', 'interpret.c', 'run.c')
 sources += files(
   'optimise/dead.c',

@@ -2,6 +2,7 @@
 
 #include "builtins/builtin.h"
 #include "dif/compact.h"
+#include "runtime/registers.h"
 
 static unsigned variable_usage(unsigned id)
 {
@@ -13,8 +14,13 @@ static unsigned variable_usage(unsigned id)
         return DIF_USES_ENTRY_REGISTERS;
     if (id >= VARIABLE_FIRST_USER || (id >= VARIABLE_PROBEPROV && id <= VARIABLE_EXECNAME))
         return 0;
+    if (id >= VARIABLE_REGISTER0)
+        return id < VARIABLE_REGISTER0 + GENERAL_REGISTERS ? DIF_USES_CPU_REGISTERS
+                                                           : DIF_USES_FLOATS;
 
     switch (id) {
+    case VARIABLE_THREAD_POINTER:
+    case VARIABLE_OPTIMISED_OUT:
     case VARIABLE_ID:
     case VARIABLE_CPU:
     case VARIABLE_PID:

@@ -97,7 +97,8 @@ struct context {
     bool is_predefined;           /* it sees none of the script's names */
     const char *chosen_member;    /* that is about to be taken from an argument, or NULL */
     const struct node *addressed; /* the latest operand of & */
-    bool uses_args;
+    bool uses_args;               /* or anything else from the probe's signature */
+    bool reads_untyped;           /* argN or entry->argN */
     bool may_lack_names;   /* an unknown variable is not the last word, and needs no message */
     unsigned actions_seen; /* a set of enum action_class */
 };
@@ -119,6 +120,7 @@ struct compiler {
     struct map spelled_types; /* from the text of a built-in's type */
     struct map value_names;   /* that the script has used as values, and so are no types */
     const struct type *string_type;
+    bool has_several_probes; /* the clause in hand, not counting the sites of one probe */
     bool *arguments_used;
     size_t instruction_count;
 

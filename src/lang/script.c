@@ -9,6 +9,7 @@
 #include "lang/generate/generate.h"
 #include "lang/match.h"
 #include "lang/parse/parse.h"
+#include "lang/sites.h"
 #include "lang/text/source.h"
 #include "module/module.h"
 
@@ -18,11 +19,12 @@ struct compiled_clause {
     size_t source;
     enum script_specifier specifier;
     uint32_t last_probe;             /* the highest id that it is enabled at */
-    const struct dif_object *object; /* for every probe, unless the clause uses args */
+    const struct dif_object *object; /* for every probe that needs no variant */
     bool uses_args;
+    bool reads_untyped;
 };
 
-/* A clause that uses args has an object for each of these. */
+/* A clause that reads what a signature describes is compiled for each of these. */
 struct variant_key {
     uint64_t clause;
     const struct signature *signature;
@@ -32,6 +34,7 @@ struct script {
     struct compiler compiler;
     VECTOR(struct compiled_clause) clauses;
     struct map variants; /* from a struct variant_key */
+    struct map by_code;  /* for sites_share_object */
     VECTOR(struct enabling) matches;
     VECTOR(struct enabling) enablings;
     struct dif_variants specialised;
@@ -41,6 +44,11 @@ struct script {
     const struct description *barren;
     bool lacks_declarations; /* a statement that uses args is waiting for its probe */
 };
+
+static bool needs_variant(const struct compiled_clause *clause, const struct probe *probe)
+{
+    return clause->uses_args || (clause->reads_untyped && probe && probe->moves_arguments);
+}
 
 static struct dif_object *compile_clause(struct compiler *compiler, struct compiled_clause *clause,
                                          const struct probe *probe)
@@ -56,8 +64,12 @@ static struct dif_object *compile_clause(struct compiler *compiler, struct compi
         object->records = true;
         object->conditional = false;
     }
-    clause->uses_args = compiler->context.uses_args;
-    if (!clause->uses_args)
+    /* A body that prints its probe's event says nothing of the clause at other probes. */
+    bool is_printer = find_event_printer(compiler, clause->syntax->body, probe);
+
+    clause->uses_args |= compiler->context.uses_args && !is_printer;
+    clause->reads_untyped |= compiler->context.reads_untyped;
+    if (!is_printer && !needs_variant(clause, probe))
         clause->object = object;
     compiler->context = (struct context){0};
     compiler->trees = &compiler->arena;
@@ -129,17 +141,22 @@ static const struct dif_object *object_for(struct script *script, struct compile
 
     bool prints_event = find_event_printer(compiler, clause->syntax->body, probe);
 
-    if (!prints_event && !clause->object && !clause->uses_args &&
+    if (!prints_event && !clause->object && !needs_variant(clause, probe) &&
         !(object = compile_clause(compiler, clause, probe)))
         return NULL;
-    if (!prints_event && clause->object)
+    if (!prints_event && !needs_variant(clause, probe))
         return clause->object;
     if (!find_signature(compiler, probe, &key.signature))
         return NULL;
-    if (!object)
-        object = map_get(&script->variants, &key, sizeof(key));
+
+    const struct dif_object *known = map_get(&script->variants, &key, sizeof(key));
+
+    if (known)
+        return known;
     if (!object)
         object = compile_clause(compiler, clause, probe);
+    if (object)
+        object = sites_share_object(compiler, &script->by_code, object);
     if (!object || !compiler_grew(compiler, map_put(&script->variants, &key, sizeof(key), object)))
         return NULL;
     return object;
@@ -163,6 +180,10 @@ static bool add_matches(struct script *script, struct compiled_clause *clause,
     struct compiler *compiler = &script->compiler;
     const struct dif_object *cleared = NULL; /* known to read nothing from an entry */
 
+    compiler->has_several_probes = false;
+    for (size_t i = 1; i < matches->probes.count; i++)
+        compiler->has_several_probes |=
+            probe_listed_id(matches->probes.items[i]) != probe_listed_id(matches->probes.items[0]);
     for (size_t i = 0; i < matches->probes.count; i++) {
         const struct probe *probe = matches->probes.items[i];
         struct enabling enabling = {probe, object_for(script, clause, probe), clause->source};
@@ -373,7 +394,10 @@ static int optimise_new_objects(struct script *script, struct error *err)
 
 static int enable_new_matches(struct script *script, struct error *err)
 {
-    int rc = optimise_new_objects(script, err);
+    int rc = sites_settle(&script->compiler.setup.oracle, script->matches.items,
+                          script->matches_done, &script->matches.count) < 0
+                 ? error_no_memory(err)
+                 : optimise_new_objects(script, err);
 
     for (; rc == 0 && script->matches_done < script->matches.count; script->matches_done++) {
         struct enabling enabling = script->matches.items[script->matches_done];
@@ -463,6 +487,7 @@ void script_destroy(struct script *script)
     vector_release(&script->matches);
     vector_release(&script->enablings);
     dif_variants_release(&script->specialised);
+    map_release(&script->by_code);
     map_release(&script->variants);
     free(script);
 }

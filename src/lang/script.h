@@ -54,6 +54,8 @@ struct script_oracle {
      */
     void (*advise)(void *context, const struct probe *probe, enum type_kind kind, const char *name,
                    struct text *out);
+    /* Tells the user something about the probes that the script has matched. */
+    void (*notice)(void *context, const char *message);
 };
 
 struct script_setup {

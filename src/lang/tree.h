@@ -10,12 +10,14 @@
 
 #include "lang/compiler.h"
 
+struct fetch;
+
 /* Each comment lists the operands, then the other members that matter. */
 enum expr_kind {
     EXPR_INTEGER,     /* value */
     EXPR_STRING,      /* text */
     EXPR_BUILTIN,     /* value: the variable's id */
-    EXPR_WORD,        /* the index; value: an enum dif_array */
+    EXPR_FETCH,       /* fetch: a word that the site has */
     EXPR_GATHER,      /* words, which make up a value held by reference */
     EXPR_PARAMETER,   /* symbol */
     EXPR_VARIABLE,    /* symbol */
@@ -67,6 +69,7 @@ struct expr {
         const char *text;
         uint64_t exact; /* INTEGER: the value before a signed overflow cut it, as DTrace folds */
         struct symbol *symbol;
+        const struct fetch *fetch;
         const struct type *via; /* MEMBER: the unit that a bit-field is read in */
         const struct translator *translator;
         const struct dif_action *action;

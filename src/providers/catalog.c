@@ -174,6 +174,7 @@ static void write_identity(struct text *identity, const struct probe *probe)
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         text_append(identity, parts[i], strlen(parts[i]) + 1);
     text_append(identity, &object, sizeof(object));
+    text_append(identity, (const void *)&probe->source, sizeof(probe->source));
     if (probe->address_count > 0)
         text_append(identity, probe->addresses, probe->address_count * sizeof(uint64_t));
 }
@@ -199,7 +200,7 @@ static struct probe *copy_probe(struct arena *arena, const struct probe *model)
     return probe->addresses && (probe->points || !model->points) ? probe : NULL;
 }
 
-static const struct probe *intern(struct catalog *catalog, const struct probe *model)
+static struct probe *intern(struct catalog *catalog, const struct probe *model)
 {
     struct text *identity = &catalog->identity;
     struct probe *probe;
@@ -219,14 +220,33 @@ static const struct probe *intern(struct catalog *catalog, const struct probe *m
     return probe;
 }
 
+int search_report_sites(struct search *search, const struct probe *models, size_t count)
+{
+    struct probe *first = NULL;
+    int rc = 0;
+
+    for (size_t i = 0; rc >= 0 && i < count; i++) {
+        size_t known = search->catalog->probes.count;
+        struct probe *site = intern(search->catalog, &models[i]);
+
+        if (!site)
+            return error_no_memory(search->err);
+        if (!first) {
+            first = site;
+        } else if (site->id > known) {
+            site->first_site = first->first_site ? first->first_site : first;
+            site->next_site = first->next_site;
+            first->next_site = site;
+        }
+        search->found++;
+        rc = search->visit(search->context, site);
+    }
+    return rc;
+}
+
 int search_report(struct search *search, const struct probe *model)
 {
-    const struct probe *probe = intern(search->catalog, model);
-
-    if (!probe)
-        return error_no_memory(search->err);
-    search->found++;
-    return search->visit(search->context, probe);
+    return search_report_sites(search, model, 1);
 }
 
 void catalog_set_replay(struct catalog *catalog)

@@ -63,8 +63,15 @@ struct kernel_probe {
     const struct stable_probe *stable; /* RULES */
 };
 
+/*
+ * What users call one probe may have several sites: a function's clones and inlined copies, the
+ * places of a source line, the uses of a USDT marker. Each site keeps its values in places of its
+ * own, so each is a struct probe with its own id and signature, and all have the same names.
+ */
 struct probe {
-    uint32_t id; /* from 1, with no gaps */
+    uint32_t id;                    /* from 1, with no gaps */
+    const struct probe *first_site; /* NULL in the first itself */
+    const struct probe *next_site;
     enum probe_kind kind;
     const char *provider;
     const char *module;
@@ -80,6 +87,14 @@ struct probe {
      */
     const struct signature *signature;
     int (*describe)(const struct probe *probe, const struct signature **out, struct error *err);
+    bool moves_arguments; /* the signature may say where argN is, so a clause that reads one asks */
+
+    /* Likewise, for the variables in scope, which are the signature's `named`. May be NULL. */
+    int (*describe_locals)(const struct probe *probe, const struct signature **out,
+                           struct error *err);
+    const void *source; /* what the provider knows of the site, for those two */
+    bool is_inlined;    /* an entry of an inlined copy, which is a PROBE_POINT */
+    const char *caveat; /* to tell a user who enables it; or NULL */
 
     /* A probe in a process. One name may stand for several functions. */
     struct space *space;
@@ -90,6 +105,12 @@ struct probe {
     bool is_event; /* a TRACE_EVENT: each address is a row of ports; see <dowse/tracepoint/layout.h>
                     */
 };
+
+/* The id that users see. */
+static inline uint32_t probe_listed_id(const struct probe *probe)
+{
+    return (probe->first_site ? probe->first_site : probe)->id;
+}
 
 /* Each part is a glob; an empty one matches anything. */
 struct probe_description {

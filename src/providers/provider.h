@@ -51,6 +51,9 @@ struct provider {
 /* Visits the catalog's probe like `model`, which is copied and given an id on first sight. */
 int search_report(struct search *search, const struct probe *model);
 
+/* The same, for the sites of one probe. Its id is the first one's. */
+int search_report_sites(struct search *search, const struct probe *models, size_t count);
+
 /* Memory that lasts as long as the catalog, shared by all who give the same key; or NULL. */
 void *catalog_shared_memory(struct catalog *catalog, const void *key, size_t key_size, size_t size);
 

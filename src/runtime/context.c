@@ -5,6 +5,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/firing.h"
+#include "runtime/registers.h"
 
 /* The words of struct user_regs_struct that follow struct cpu_registers. */
 enum {
@@ -134,6 +135,40 @@ static uint64_t user_register(const struct firing *firing, uint64_t index)
     }
 }
 
+/* The agent never changes a vector register, so they still hold the program's values. */
+static uint64_t vector_register(unsigned index)
+{
+    uint64_t value = 0;
+
+#ifdef __x86_64__
+#define READ(n)       \
+    if (index == (n)) \
+    __asm__ volatile("movq %%xmm" #n ", %0" : "=r"(value))
+#define READ_FOUR(a, b, c, d) \
+    READ(a);                  \
+    READ(b);                  \
+    READ(c);                  \
+    READ(d)
+    READ_FOUR(0, 1, 2, 3);
+    READ_FOUR(4, 5, 6, 7);
+    READ_FOUR(8, 9, 10, 11);
+    READ_FOUR(12, 13, 14, 15);
+#undef READ_FOUR
+#undef READ
+#else
+    (void)index;
+#endif
+    return value;
+}
+
+static uint64_t program_register(struct firing *firing, unsigned number)
+{
+    if (!firing_is_live(firing))
+        return 0;
+    return number < GENERAL_REGISTERS ? user_register(firing, register_ureg(number))
+                                      : vector_register(number - REGISTER_FIRST_VECTOR);
+}
+
 uint64_t firing_array(struct firing *firing, enum dif_array array, uint64_t index)
 {
     switch (array) {
@@ -192,6 +227,8 @@ uint64_t firing_variable(struct firing *firing, enum variable_id id)
         return entry_word(firing, id - VARIABLE_ENTRY_ARG0);
     if (id >= VARIABLE_PROBEPROV && id <= VARIABLE_PROBENAME)
         return address_make(REGION_NAMES, firing->probe->name_offsets[id - VARIABLE_PROBEPROV]);
+    if (id >= VARIABLE_REGISTER0)
+        return program_register(firing, id - VARIABLE_REGISTER0);
     if (id == VARIABLE_ERRNO && environment->has_recorded_errno)
         return (uint64_t)(int64_t)environment->recorded_errno;
     if (needs_live_process(id) && !firing_is_live(firing))
@@ -207,7 +244,11 @@ uint64_t firing_variable(struct firing *firing, enum variable_id id)
     case VARIABLE_VTIMESTAMP:
         return firing_may_call_system(firing) ? clock_from_kernel(CLOCK_THREAD_CPUTIME_ID) : 0;
     case VARIABLE_CURTHREAD:
+    case VARIABLE_THREAD_POINTER:
         return firing->thread_pointer;
+    case VARIABLE_OPTIMISED_OUT:
+        firing_fault(firing, FAULT_OPTIMISED_OUT, 0);
+        return 0;
     case VARIABLE_EPID:
         return firing->enabling->epid;
     case VARIABLE_ID:

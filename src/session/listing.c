@@ -12,6 +12,7 @@ struct listing {
     struct writer writer;
     struct text line;
     struct map listed; /* by probe id */
+    uint32_t last_id;  /* the sites of a probe share its row */
     bool with_arguments;
     struct error *err;
 };
@@ -21,7 +22,7 @@ static void describe_argument(struct text *out, const struct argument *argument,
     type_spell_declaration(argument->type, with_name ? argument->name : NULL, out);
     if (argument->place == ARGUMENT_LOST && type_kind(argument->type) != TYPE_VOID)
         text_printf(out, " (cannot be read: %s)", argument->loss);
-    if (argument->lost_words)
+    if (argument->lost_bytes)
         text_puts(out, " (partly optimised out)");
     text_puts(out, "\n");
 }
@@ -49,6 +50,24 @@ static void describe_signature(struct text *out, const struct signature *signatu
         text_printf(out, "\n%s", signature->format);
 }
 
+static int describe_locals(struct text *out, const struct probe *probe, struct error *err)
+{
+    const struct signature *locals = NULL;
+    /* At a function's own entry they are only its arguments. */
+    int rc = probe->describe_locals && probe->kind == PROBE_POINT
+                 ? probe->describe_locals(probe, &locals, err)
+                 : 0;
+
+    if (rc < 0 || !locals || locals->named_count == 0)
+        return rc;
+    text_puts(out, "\n\tVariables in Scope\n");
+    for (size_t i = 0; i < locals->named_count; i++) {
+        text_printf(out, "\t\tlocals->%s: ", locals->named[i].name);
+        describe_argument(out, &locals->named[i], false);
+    }
+    return 0;
+}
+
 static int describe_probe(struct text *out, const struct probe *probe, struct error *err)
 {
     const struct signature *signature;
@@ -56,10 +75,14 @@ static int describe_probe(struct text *out, const struct probe *probe, struct er
 
     if (rc < 0)
         return rc;
+    if ((probe->first_site || probe->next_site) && probe->address_count > 0)
+        text_printf(out, "\n\t%s at %#" PRIx64 "\n", probe->is_inlined ? "Inlined" : "Site",
+                    probe->addresses[0]);
     text_puts(out, "\n\tArgument Types\n");
     describe_signature(out, signature ?: &(struct signature){0});
+    rc = describe_locals(out, probe, err);
     text_puts(out, "\n");
-    return 0;
+    return rc;
 }
 
 static int list_probe(void *context, const struct probe *probe)
@@ -70,8 +93,10 @@ static int list_probe(void *context, const struct probe *probe)
     if (map_get(&listing->listed, &probe->id, sizeof(probe->id)))
         return 0;
     listing->line.length = 0;
-    text_printf(&listing->line, "%5" PRIu32 " %10s %17s %33s %s\n", probe->id, probe->provider,
-                probe->module, probe->function, probe->name);
+    if (!probe->first_site || listing->last_id != probe_listed_id(probe))
+        text_printf(&listing->line, "%5" PRIu32 " %10s %17s %33s %s\n", probe_listed_id(probe),
+                    probe->provider, probe->module, probe->function, probe->name);
+    listing->last_id = probe_listed_id(probe);
 
     int rc = listing->with_arguments ? describe_probe(&listing->line, probe, listing->err) : 0;
     escape_for_terminal(out, listing->line.data, listing->line.length);

@@ -12,6 +12,7 @@
 #include "providers/kernel/kernel.h"
 #include "providers/kernel/topology.h"
 #include "providers/pattern.h"
+#include "session/report.h"
 #include "symbols/object.h"
 #include "target/target.h"
 
@@ -250,5 +251,6 @@ struct script_oracle oracle_for(struct session *session)
                                   .find_enumerator = find_enumerator,
                                   .find_symbol = find_symbol,
                                   .define = define,
-                                  .advise = advise};
+                                  .advise = advise,
+                                  .notice = report_notice};
 }

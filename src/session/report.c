@@ -74,8 +74,8 @@ static void report_at_probe(struct session *session, const char *what, uint32_t 
     struct text message = {0};
 
     text_printf(&message, "%s on enabled probe ID %" PRIu32 " (ID %" PRIu32 ": %s:%s:%s:%s): %s",
-                what, epid, probe->id, probe->provider, probe->module, probe->function, probe->name,
-                detail);
+                what, epid, probe_listed_id(probe), probe->provider, probe->module, probe->function,
+                probe->name, detail);
     report_problem(session, "error", count, &message);
 }
 

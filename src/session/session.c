@@ -162,7 +162,7 @@ size_t session_matches(const struct session *session, size_t source)
     size_t matches = 0;
 
     for (size_t i = 0; i < count; i++)
-        matches += enablings[i].source == source;
+        matches += enablings[i].source == source && !enablings[i].probe->first_site;
     return matches;
 }
 

@@ -10,7 +10,9 @@ static unsigned variable_usage(unsigned id)
         return EBPF_USES_KERNEL_STACK;
     if (id == VARIABLE_USTACKDEPTH || id == VARIABLE_UCALLER)
         return EBPF_USES_USER_STACK;
-    return id == VARIABLE_PPID || id == VARIABLE_VTIMESTAMP ? EBPF_USES_TASK : 0;
+    return id == VARIABLE_PPID || id == VARIABLE_VTIMESTAMP || id == VARIABLE_THREAD_POINTER
+               ? EBPF_USES_TASK
+               : 0;
 }
 
 static unsigned call_usage(const struct builtin *builtin)

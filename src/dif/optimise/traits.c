@@ -12,7 +12,8 @@ static struct traits of_builtin_variable(enum variable_id id)
 {
     if ((id >= VARIABLE_ARG0 && id < VARIABLE_ARG0 + ARGUMENT_REGISTERS) ||
         (id >= VARIABLE_PROBEPROV && id <= VARIABLE_EXECNAME) || id == VARIABLE_CURTHREAD ||
-        id == VARIABLE_EPID || id == VARIABLE_ID)
+        id == VARIABLE_EPID || id == VARIABLE_ID || id == VARIABLE_THREAD_POINTER ||
+        id >= VARIABLE_REGISTER0)
         return invariable;
     if (id == VARIABLE_VTIMESTAMP || id == VARIABLE_CPU)
         return (struct traits){0};

@@ -115,7 +115,8 @@ static uint32_t put_probe(struct ebpf_machine *machine, const struct probe *prob
     const struct ebpf_enabled *enabled = enabled_at(machine, probe->id);
     size_t size =
         sizeof(struct ebpf_probe) + (enabled->epids.count + 1) * sizeof(struct ebpf_enabling);
-    struct ebpf_probe about = {probe->id, program->is_own, program->is_end, .names.size = 0};
+    struct ebpf_probe about = {probe_listed_id(probe), program->is_own, program->is_end,
+                               .names.size = 0};
     struct ebpf_probe *to;
     uint32_t offset;
 

@@ -23,6 +23,8 @@ static const struct {
     {"sched_entity", "sum_exec_runtime", AT(task_run_time), false},
     {"task_struct", "mm", AT(task_memory), false},
     {"task_struct", "utask", AT(task_uprobes), true},
+    {"task_struct", "thread", AT(task_thread_pointer), false},
+    {"thread_struct", "fsbase", AT(task_thread_pointer), true},
     {"pid", "level", AT(pid_level), false},
     {"pid", "numbers", AT(pid_numbers), false},
     {"mm_struct", "mm_mt", AT(memory_tree), false},

@@ -196,7 +196,7 @@ int image_put_probe(struct image_builder *builder, size_t offset, const struct p
 {
     struct image_probe made = {
         .enabling_count = (uint32_t)probe->epids.count,
-        .id = probe->probe->id,
+        .id = probe_listed_id(probe->probe),
         .uses_locals = probe->usage & DIF_USES_LOCALS,
         .ignores_exit = probe->probe->kind == PROBE_END,
     };

@@ -57,7 +57,7 @@ static bool check_writable(struct compiler *compiler, const struct expr *target,
     const char *spelling = lexer_punctuator(node->token)->spelling;
     enum expr_kind root = expr_root(target)->kind;
 
-    if (root == EXPR_BUILTIN || root == EXPR_WORD)
+    if (root == EXPR_BUILTIN || root == EXPR_FETCH)
         return compiler_refuse(compiler, target->location, D_OP_WRITE,
                                "'%s' cannot change a built-in variable", spelling);
     if (root != EXPR_VARIABLE && root != EXPR_ELEMENT && root != EXPR_DEREFERENCE)

@@ -1,11 +1,12 @@
 /*
- * probe_data.c - args[N], args->name, entry->name and uregs[N].
+ * probe_data.c - args[N], args->name, locals->name, entry->name and uregs[N].
  */
 #include "lang/check/check.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "dif/fetch.h"
 #include "lang/parse/parse.h"
 
 bool names_probe_data(const struct compiler *compiler, const struct node *node)
@@ -17,26 +18,36 @@ bool names_probe_data(const struct compiler *compiler, const struct node *node)
     if (base->kind != NODE_NAME || base->scope != DIF_SCOPE_GLOBAL ||
         symbol_find(compiler, NAMES_GLOBAL, base->text))
         return false;
-    return strcmp(base->text, "args") == 0 ||
-           strcmp(base->text, node->kind == NODE_INDEX ? "uregs" : "entry") == 0;
+    if (node->kind == NODE_INDEX)
+        return strcmp(base->text, "args") == 0 || strcmp(base->text, "uregs") == 0;
+    return strcmp(base->text, "args") == 0 || strcmp(base->text, "locals") == 0 ||
+           strcmp(base->text, "entry") == 0;
+}
+
+static struct expr *make_fetch(struct compiler *compiler, const struct fetch *fetch,
+                               struct location location)
+{
+    struct expr *expr =
+        compiler_keep(compiler, fetch)
+            ? expr_create(compiler, EXPR_FETCH, type_basic(BASIC_UNSIGNED_LONG), location)
+            : NULL;
+
+    if (expr)
+        expr->fetch = fetch;
+    return expr;
 }
 
 static struct expr *make_word(struct compiler *compiler, struct argument_word word,
                               struct location location)
 {
-    const struct type *type = type_basic(BASIC_UNSIGNED_LONG);
+    return make_fetch(compiler, fetch_element(compiler->trees, word.array, word.index), location);
+}
 
-    /* The engines have quicker ways to read these. */
-    if (word.array == DIF_ARRAY_ARGUMENTS && word.index < ARGUMENT_REGISTERS)
-        return expr_wrap(compiler, EXPR_CONVERT, type,
-                         check_builtin_variable(compiler, VARIABLE_ARG0 + word.index, location));
-
-    struct expr *expr =
-        expr_wrap(compiler, EXPR_WORD, type, expr_integer(compiler, type, word.index, location));
-
-    if (expr)
-        expr->value = word.array;
-    return expr;
+static struct expr *make_word_of(struct compiler *compiler, const struct argument *argument,
+                                 uint32_t index, struct location location)
+{
+    return argument->fetches ? make_fetch(compiler, argument->fetches[index], location)
+                             : make_word(compiler, argument->words[index], location);
 }
 
 static bool check_constant_index(struct compiler *compiler, const struct node *node, int64_t *out)
@@ -89,22 +100,30 @@ static struct expr *check_entry_value(struct compiler *compiler, const struct no
 }
 
 /* Whether the clause reads a part of the argument that is not there. */
-static bool reads_lost_word(const struct compiler *compiler, const struct argument *argument)
+static bool reads_lost_part(const struct compiler *compiler, const struct argument *argument)
 {
     const char *name = compiler->context.chosen_member;
     struct type_member member;
 
-    if (!argument->lost_words || !name)
-        return argument->lost_words;
+    if (!argument->lost_bytes || !name)
+        return argument->lost_bytes;
     if (!type_find_member(argument->type, name, &member))
         return false;
 
     uint64_t end =
         member.bit_offset + (member.bit_size ? member.bit_size : 8 * type_size(member.type));
-    for (uint64_t word = member.bit_offset / 64; word * 64 < end; word++)
-        if (argument->lost_words >> word & 1)
+    for (uint64_t byte = member.bit_offset / 8; byte * 8 < end && byte < 64; byte++)
+        if (argument->lost_bytes >> byte & 1)
             return true;
     return false;
+}
+
+/* Why the clause cannot read it, or NULL. */
+static const char *find_loss(const struct compiler *compiler, const struct argument *argument)
+{
+    if (argument->place == ARGUMENT_LOST)
+        return argument->loss;
+    return reads_lost_part(compiler, argument) ? "the compiler optimised part of it out" : NULL;
 }
 
 static struct expr *read_words(struct compiler *compiler, const struct argument *argument,
@@ -115,11 +134,11 @@ static struct expr *read_words(struct compiler *compiler, const struct argument 
     /* Only the low bytes of the word count, even for a _Bool. */
     if (!is_by_reference(type))
         return expr_wrap(compiler, EXPR_CONVERT, type,
-                         make_word(compiler, argument->words[0], location));
+                         make_word_of(compiler, argument, 0, location));
 
     struct expr *whole = expr_create(compiler, EXPR_GATHER, type, location);
     for (uint32_t i = 0; whole && i < argument->word_count; i++)
-        whole = expr_add(compiler, whole, make_word(compiler, argument->words[i], location));
+        whole = expr_add(compiler, whole, make_word_of(compiler, argument, i, location));
     return whole;
 }
 
@@ -151,18 +170,15 @@ static struct expr *read_event_field(struct compiler *compiler, const struct arg
 static struct expr *read_native(struct compiler *compiler, const struct argument *argument,
                                 struct location location)
 {
-    const char *loss = argument->loss;
-
-    switch (argument->place) {
+    switch (find_loss(compiler, argument) ? ARGUMENT_LOST : argument->place) {
     case ARGUMENT_IN_WORDS:
-        loss = "the compiler optimised part of it out";
-        if (reads_lost_word(compiler, argument))
-            break;
+    case ARGUMENT_FETCHED:
         return read_words(compiler, argument, location);
     case ARGUMENT_BEHIND_WORD:
+    case ARGUMENT_BEHIND_FETCH:
         return expr_wrap(compiler, EXPR_DEREFERENCE, argument->type,
                          check_arithmetic(compiler, TOKEN_PLUS,
-                                          make_word(compiler, argument->words[0], location),
+                                          make_word_of(compiler, argument, 0, location),
                                           expr_integer(compiler, type_basic(BASIC_UNSIGNED_LONG),
                                                        argument->displacement, location),
                                           location));
@@ -174,8 +190,8 @@ static struct expr *read_native(struct compiler *compiler, const struct argument
     case ARGUMENT_LOST:
         break;
     }
-    return compiler_fail(compiler, location, D_ARGS_TYPE, "this argument cannot be read at %s: %s",
-                         probe_title(compiler, compiler->context.probe), loss);
+    return expr_wrap(compiler, is_by_reference(argument->type) ? EXPR_DEREFERENCE : EXPR_CONVERT,
+                     argument->type, make_fetch(compiler, &fetch_of_nothing, location));
 }
 
 static struct expr *read_argument(struct compiler *compiler, const struct argument *argument,
@@ -212,62 +228,133 @@ static const char *list_names(struct compiler *compiler, const struct signature 
     return list ? list : "";
 }
 
-static struct expr *check_named_argument(struct compiler *compiler, const struct node *node,
-                                         const struct signature *signature)
-{
-    struct suggestions suggestions = {.wanted = node->text};
-
-    for (size_t i = 0; i < signature->named_count; i++) {
-        const struct argument *argument = &signature->named[i];
-
-        if (!argument->name)
-            continue;
-        if (strcmp(argument->name, node->text) == 0)
-            return read_argument(compiler, argument, node->first->location);
-        suggestions_offer(&suggestions, argument->name);
-    }
-    return compiler_fail(compiler, node->location, D_ARGS_IDX, "%s has no argument named '%s'%s",
-                         probe_title(compiler, compiler->context.probe), node->text,
-                         suggestions.count ? symbol_print_suggestions(compiler, &suggestions)
-                                           : list_names(compiler, signature));
-}
-
 bool find_signature(struct compiler *compiler, const struct probe *probe,
                     const struct signature **out)
 {
     return compiler_accept(compiler, probe_find_signature(probe, out, compiler->err));
 }
 
-static struct expr *check_probe_argument(struct compiler *compiler, const struct node *node)
+/* A use of args[N], args->name or locals->name. */
+struct wanted_value {
+    const struct node *node;
+    bool is_local;
+    int64_t index;
+};
+
+static bool find_values(struct compiler *compiler, const struct probe *probe,
+                        const struct wanted_value *wanted, const struct signature **out)
+{
+    *out = NULL;
+    if (!wanted->is_local)
+        return find_signature(compiler, probe, out);
+    return !probe->describe_locals ||
+           compiler_accept(compiler, probe->describe_locals(probe, out, compiler->err));
+}
+
+static const struct argument *find_value(const struct signature *signature,
+                                         const struct wanted_value *wanted)
+{
+    if (!signature || signature->absence)
+        return NULL;
+    if (wanted->node->kind == NODE_INDEX)
+        return (uint64_t)wanted->index < signature->numbered_count
+                   ? &signature->numbered[wanted->index]
+                   : NULL;
+    for (size_t i = 0; i < signature->named_count; i++)
+        if (signature->named[i].name && strcmp(signature->named[i].name, wanted->node->text) == 0)
+            return &signature->named[i];
+    return NULL;
+}
+
+/* The value at some site of the probe where it can be read, or NULL. */
+static const struct argument *find_at_any_site(struct compiler *compiler, const struct probe *probe,
+                                               const struct wanted_value *wanted)
+{
+    const struct signature *signature;
+
+    for (const struct probe *site = probe->first_site ?: probe;
+         site && find_values(compiler, site, wanted, &signature); site = site->next_site) {
+        const struct argument *argument = find_value(signature, wanted);
+
+        if (argument && !find_loss(compiler, argument))
+            return argument;
+    }
+    return NULL;
+}
+
+static struct expr *refuse_name(struct compiler *compiler, const struct wanted_value *wanted,
+                                const struct signature *signature)
+{
+    const struct node *node = wanted->node;
+    struct suggestions suggestions = {.wanted = node->text};
+
+    for (size_t i = 0; i < signature->named_count; i++)
+        if (signature->named[i].name)
+            suggestions_offer(&suggestions, signature->named[i].name);
+    return compiler_fail(compiler, node->location, D_ARGS_IDX, "%s has no %s named '%s'%s",
+                         probe_title(compiler, compiler->context.probe),
+                         wanted->is_local ? "variable in scope" : "argument", node->text,
+                         suggestions.count ? symbol_print_suggestions(compiler, &suggestions)
+                                           : list_names(compiler, signature));
+}
+
+static struct expr *refuse_value(struct compiler *compiler, const struct wanted_value *wanted,
+                                 const struct signature *signature)
+{
+    const char *title = probe_title(compiler, compiler->context.probe);
+    const struct argument *argument = find_value(signature, wanted);
+    struct location location = wanted->node->first->location;
+
+    if (argument)
+        return compiler_fail(compiler, location, D_ARGS_TYPE, "this %s cannot be read at %s: %s",
+                             wanted->is_local ? "variable" : "argument", title,
+                             find_loss(compiler, argument));
+    if (wanted->is_local && (!signature || signature->absence))
+        return compiler_fail(
+            compiler, location, D_ARGS_IDX, "the variables at %s are not known: %s", title,
+            signature ? signature->absence : "locals-> needs a line, entry, offset or USDT probe");
+    if (!signature)
+        return compiler_fail(compiler, location, D_ARGS_IDX,
+                             "the types of the arguments of %s are not known; use arg0 to arg9",
+                             title);
+    if (signature->absence)
+        return compiler_fail(compiler, location, D_ARGS_IDX,
+                             "the types of the arguments of %s are not known: %s", title,
+                             signature->absence);
+    if (wanted->node->kind == NODE_MEMBER)
+        return refuse_name(compiler, wanted, signature);
+    return compiler_fail(compiler, wanted->node->last->location, D_ARGS_IDX,
+                         "%s has no args[%" PRId64 "]; it has %zu in all", title, wanted->index,
+                         signature->numbered_count);
+}
+
+/* A value that some site of the probe has is an error at the others only when they fire. */
+static struct expr *check_probe_value(struct compiler *compiler, const struct node *node)
 {
     const struct probe *probe = compiler->context.probe;
     struct location location = node->first->location;
+    struct wanted_value wanted = {node, strcmp(node->first->text, "locals") == 0, 0};
     const struct signature *signature;
-    int64_t index = 0;
 
-    if (node->kind == NODE_INDEX && !check_constant_index(compiler, node, &index))
+    if (node->kind == NODE_INDEX && !check_constant_index(compiler, node, &wanted.index))
         return NULL;
     compiler->context.uses_args = true;
     if (!probe)
         return compiler_fail(compiler, location, D_ARGS_NONE,
-                             "args has a meaning only in a clause for a probe");
-    if (!find_signature(compiler, probe, &signature))
+                             "%s has a meaning only in a clause for a probe", node->first->text);
+    if (!find_values(compiler, probe, &wanted, &signature))
         return NULL;
-    if (!signature)
-        return compiler_fail(compiler, location, D_ARGS_IDX,
-                             "the types of the arguments of %s are not known; use arg0 to arg9",
-                             probe_title(compiler, probe));
-    if (signature->absence)
-        return compiler_fail(compiler, location, D_ARGS_IDX,
-                             "the types of the arguments of %s are not known: %s",
-                             probe_title(compiler, probe), signature->absence);
-    if (node->kind == NODE_MEMBER)
-        return check_named_argument(compiler, node, signature);
-    if (index < 0 || (uint64_t)index >= signature->numbered_count)
-        return compiler_fail(compiler, node->last->location, D_ARGS_IDX,
-                             "%s has no args[%" PRId64 "]; it has %zu in all",
-                             probe_title(compiler, probe), index, signature->numbered_count);
-    return read_argument(compiler, &signature->numbered[index], location);
+
+    const struct argument *here = find_value(signature, &wanted);
+    if (here && !find_loss(compiler, here))
+        return read_argument(compiler, here, location);
+
+    const struct argument *elsewhere = find_at_any_site(compiler, probe, &wanted);
+    if (!elsewhere)
+        return refuse_value(compiler, &wanted, signature);
+
+    struct argument lost = {.type = elsewhere->type, .place = ARGUMENT_LOST, .loss = ""};
+    return read_argument(compiler, &lost, location);
 }
 
 const struct signature *find_event_printer(struct compiler *compiler, const struct node *body,
@@ -309,8 +396,8 @@ struct expr *check_event_printing(struct compiler *compiler, const struct node *
 
 struct expr *check_probe_data(struct compiler *compiler, const struct node *node)
 {
-    if (strcmp(node->first->text, "args") == 0)
-        return check_probe_argument(compiler, node);
+    if (strcmp(node->first->text, "args") == 0 || strcmp(node->first->text, "locals") == 0)
+        return check_probe_value(compiler, node);
     return node->kind == NODE_INDEX ? check_register(compiler, node)
                                     : check_entry_value(compiler, node);
 }

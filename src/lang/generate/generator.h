@@ -102,6 +102,10 @@ void generate_step(struct generator *generator, unsigned reg, const struct expr 
 
 bool may_be_null(const struct expr *string);
 
+/* fetch.c */
+
+unsigned generate_fetch(struct generator *generator, const struct fetch *fetch);
+
 /* branch.c */
 
 /* Jumps to the label if the condition's truth is `sense`. Pushes nothing. */

@@ -4,6 +4,7 @@
 #include "lang/generate/generator.h"
 
 #include "builtins/builtin.h"
+#include "lang/check/untyped.h"
 
 /* What one node may push, beyond a list of operands, while it works. */
 enum {
@@ -237,13 +238,14 @@ static void generate_leaf(struct generator *generator, const struct expr *expr)
     } else if (expr->kind == EXPR_STRING) {
         push_string(generator, expr->text);
     } else if (expr->kind == EXPR_BUILTIN) {
-        emit_indexed(generator, DIF_LDGS, expr->value, reg);
-    } else if (expr->kind == EXPR_WORD && expr->value == DIF_ARRAY_ARGUMENTS &&
-               expr->first->value < ARGUMENT_REGISTERS) {
-        emit_indexed(generator, DIF_LDGS, VARIABLE_ARG0 + expr->first->value, reg);
-    } else if (expr->kind == EXPR_WORD) {
-        emit(generator, DIF_LDGA, (unsigned)expr->value,
-             push_integer(generator, expr->first->value), reg);
+        const struct fetch *moved = find_moved_argument(generator->compiler, expr);
+
+        if (moved)
+            generate_fetch(generator, moved);
+        else
+            emit_indexed(generator, DIF_LDGS, expr->value, reg);
+    } else if (expr->kind == EXPR_FETCH) {
+        generate_fetch(generator, expr->fetch);
     } else {
         emit(generator, DIF_LDX,
              push_integer(generator, address_make(REGION_TEMPORARY, expr->symbol->slot)), 0, reg);
@@ -257,7 +259,7 @@ static void generate_node(struct generator *generator, const struct expr *expr)
     case EXPR_INTEGER:
     case EXPR_STRING:
     case EXPR_BUILTIN:
-    case EXPR_WORD:
+    case EXPR_FETCH:
     case EXPR_PARAMETER:
         generate_leaf(generator, expr);
         break;

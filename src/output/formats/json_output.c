@@ -36,7 +36,7 @@ static void write_record(struct json_output *json)
     put_number(out, ",\"cpu\":", json->record->cpu);
     put_number(out, ",\"pid\":", json->record->pid);
     put_number(out, ",\"tid\":", json->record->tid);
-    put_number(out, ",\"probe\":{\"id\":", json->probe->id);
+    put_number(out, ",\"probe\":{\"id\":", probe_listed_id(json->probe));
     put_string(out, ",\"provider\":", json->probe->provider);
     put_string(out, ",\"module\":", json->probe->module);
     put_string(out, ",\"function\":", json->probe->function);

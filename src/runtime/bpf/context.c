@@ -2,6 +2,7 @@
  * The built-in variables and arrays.
  */
 #include "runtime/bpf/probe.h"
+#include "runtime/registers.h"
 
 enum {
     SAVED_REGISTERS = 21, /* the words that struct pt_regs shares with struct user_regs_struct */
@@ -173,6 +174,10 @@ static uint64_t variable_value(uint64_t slot, enum variable_id id)
         return entry_word(slot, id - VARIABLE_ENTRY_ARG0);
     if (id >= VARIABLE_PROBEPROV && id <= VARIABLE_PROBENAME)
         return name_address(slot, id - VARIABLE_PROBEPROV);
+    if (id >= VARIABLE_REGISTER0 + REGISTER_FIRST_VECTOR) /* which BPF cannot reach */
+        return raise_fault(slot, FAULT_ILLEGAL_OPERATION, 0);
+    if (id >= VARIABLE_REGISTER0)
+        return user_register(slot, register_ureg(id - VARIABLE_REGISTER0));
 
     switch (id) {
     case VARIABLE_TIMESTAMP:
@@ -185,6 +190,10 @@ static uint64_t variable_value(uint64_t slot, enum variable_id id)
         return kernel_word(bpf_get_current_task() + CONTROL->offsets.task_run_time);
     case VARIABLE_CURTHREAD:
         return bpf_get_current_task();
+    case VARIABLE_THREAD_POINTER:
+        return kernel_word(bpf_get_current_task() + CONTROL->offsets.task_thread_pointer);
+    case VARIABLE_OPTIMISED_OUT:
+        return raise_fault(slot, FAULT_OPTIMISED_OUT, 0);
     case VARIABLE_EPID:
         return FIRING->progress.enabling.epid;
     case VARIABLE_ID:

@@ -64,7 +64,7 @@ struct ebpf_span {
 /* Where the kernel keeps what the runtime reads. Each name starts with that of its struct. */
 struct ebpf_offsets {
     uint32_t task_parent, task_leader, task_pid, task_tid, task_start_time, task_run_time;
-    uint32_t task_memory, task_uprobes;
+    uint32_t task_memory, task_uprobes, task_thread_pointer;
     uint32_t pid_level, pid_numbers;
     uint32_t memory_tree;
     uint32_t mapping_start, mapping_end, mapping_flags, mapping_page, mapping_file;
