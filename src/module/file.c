@@ -9,15 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "module/parts.h"
 
 #define MAGIC "DOWSEMOD"
-
-#ifdef __x86_64__
-#define MACHINE EM_X86_64
-#else
-#define MACHINE EM_NONE
-#endif
 
 enum part {
     PART_TABLE, /* the text of NAME.tab */
@@ -92,7 +87,7 @@ int module_save(const struct table *table, const char *path, struct error *err)
         [PART_BPF] = module->bpf,
         [PART_OBSTACLE] = {module->obstacle, strlen(module->obstacle ?: "")},
     };
-    struct header header = {MAGIC, DOWSE_ABI, .machine = MACHINE};
+    struct header header = {MAGIC, DOWSE_ABI, .machine = ARCH_ELF_MACHINE};
     struct text file = {0};
     int rc;
 
@@ -134,7 +129,7 @@ static int read_header(const struct text *file, struct header *header, struct er
                          "it was built for module ABI version %u, and this dowse has version %d; "
                          "build it again",
                          header->abi, DOWSE_ABI);
-    if (header->machine != MACHINE)
+    if (header->machine != ARCH_ELF_MACHINE)
         return error_set(err, -ENOEXEC, "it was built for another processor; build it again");
     return header->checksum == checksum(file) ? 0 : damaged(err, "its checksum is wrong");
 }

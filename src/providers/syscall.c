@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "providers/kernel/offer.h"
 #include "providers/kernel/tracepoint.h"
 #include "providers/pattern.h"
@@ -38,7 +39,7 @@ static const struct system_call native_calls[] = {
     NEWER_CALLS{0}};
 
 static const struct system_call calls_of_32_bits[] = {
-#ifdef __x86_64__
+#if ARCH_HAS_32_BIT_CALLS
 #include "system_calls_32.h"
     NEWER_CALLS
 #endif

@@ -10,7 +10,7 @@
 
 #include "runtime/firing.h"
 #include "runtime/system.h"
-#include "runtime/unwind.h"
+#include "runtime/unwind_step.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -21,18 +21,9 @@ enum {
     WINDOW_WORDS = 8, /* a return address and the registers that are pushed after it */
 };
 
-/* Where a signal's context keeps registers, in words from its start. */
-enum {
-    CONTEXT_RBP = 15,
-    CONTEXT_RBX = 16,
-    CONTEXT_RSP = 20,
-    CONTEXT_RIP = 21,
-};
-
 struct walk {
     struct firing *firing;
-    uint64_t pc, rsp, rbp, rbx;
-    bool pc_is_exact; /* and not a return address, which may lie past the end of its function */
+    struct unwind_frame frame;
     struct mapped_range live;
     const struct unwind_set *set; /* of the last object found */
     const struct unwind_object *object;
@@ -121,8 +112,10 @@ static bool read_slowly(struct walk *walk, uint64_t address, uint64_t *out)
     return true;
 }
 
-static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *out)
+static inline bool read_word(void *context, uint64_t address, uint64_t *out)
 {
+    struct walk *walk = context;
+
     if (address < walk->live.start || address >= walk->live.end || walk->live.end - address < WORD)
         return read_slowly(walk, address, out);
     memcpy(out, (const void *)address, WORD);
@@ -171,91 +164,42 @@ static inline const struct unwind_row *find_row(struct walk *walk, uint64_t pc)
     return row;
 }
 
-static inline bool leave_frame(struct walk *walk, uint64_t end, const struct unwind_row *row)
+static bool is_on_live_stack(const struct walk *walk, uint64_t address)
 {
-    uint64_t rbp_at = end - (uint64_t)row->rbp_slot * WORD;
-    uint64_t rbx_at = end - (uint64_t)row->rbx_slot * WORD;
-
-    if (end <= walk->rsp || !read_word(walk, end - WORD, &walk->pc))
-        return false;
-    /* Compilers don't say when an epilogue has popped a register, but its slot is then below rsp.
-     */
-    if (row->rbp_slot && rbp_at >= walk->rsp && !read_word(walk, rbp_at, &walk->rbp))
-        return false;
-    if (row->rbx_slot && rbx_at >= walk->rsp && !read_word(walk, rbx_at, &walk->rbx))
-        return false;
-    walk->rsp = end;
-    walk->pc_is_exact = false;
-    return walk->pc != 0;
+    return address >= walk->frame.stack_pointer && address < walk->live.end;
 }
 
-static bool leave_signal_frame(struct walk *walk)
+/* Code with no table may keep anything in the frame pointer, so it must lead somewhere likely. */
+static bool follow_frame_pointer(struct walk *walk)
 {
-    uint64_t context = walk->rsp;
+    struct unwind_frame *frame = &walk->frame;
+    struct unwind_row row = unwind_row_by_frame_pointer();
 
-    if (!read_word(walk, context + CONTEXT_RIP * WORD, &walk->pc) ||
-        !read_word(walk, context + CONTEXT_RSP * WORD, &walk->rsp) ||
-        !read_word(walk, context + CONTEXT_RBX * WORD, &walk->rbx) ||
-        !read_word(walk, context + CONTEXT_RBP * WORD, &walk->rbp))
+    if (frame->frame_pointer % WORD != 0 || !is_on_live_stack(walk, frame->frame_pointer) ||
+        !unwind_step(frame, &row, read_word, walk))
         return false;
-    walk->live = live_stack(walk->firing, walk->rsp);
-    walk->pc_is_exact = true;
+    return find_row(walk, unwind_address(frame)) || is_on_live_stack(walk, frame->frame_pointer);
+}
+
+static inline bool step(struct walk *walk, bool is_at_call)
+{
+    const struct unwind_row *row = find_row(walk, unwind_address(&walk->frame));
+    const struct unwind_row at_call = unwind_row_at_call();
+
+    if (is_at_call && !(row && row->rule == UNWIND_OUTERMOST))
+        row = &at_call;
+    if (!row || row->rule == UNWIND_UNKNOWN)
+        return follow_frame_pointer(walk);
+    if (!unwind_step(&walk->frame, row, read_word, walk))
+        return false;
+    if (row->rule == UNWIND_SIGNAL) /* The handler may have had a stack of its own. */
+        walk->live = live_stack(walk->firing, walk->frame.stack_pointer);
     return true;
 }
 
-/* For code with no table. rbp may hold anything there, so the frame must lead somewhere likely. */
-static bool follow_frame_pointer(struct walk *walk)
+static uint64_t saved_register(const struct firing *firing, unsigned number)
 {
-    static const struct unwind_row pushed_rbp = {.rbp_slot = 2};
-
-    if (walk->rbp % WORD != 0 || walk->rbp < walk->rsp || walk->rbp >= walk->live.end ||
-        !leave_frame(walk, walk->rbp + 2 * WORD, &pushed_rbp))
-        return false;
-    return find_row(walk, walk->pc - 1) || (walk->rbp >= walk->rsp && walk->rbp < walk->live.end);
-}
-
-static inline bool step(struct walk *walk)
-{
-    const struct unwind_row *row = find_row(walk, walk->pc - !walk->pc_is_exact);
-    uint64_t end;
-
-    switch (row ? row->rule : UNWIND_UNKNOWN) {
-    case UNWIND_FROM_RSP:
-        end = walk->rsp + (uint64_t)row->offset;
-        break;
-    case UNWIND_FROM_RBP:
-        end = walk->rbp + (uint64_t)row->offset;
-        break;
-    case UNWIND_FROM_RBX:
-        end = walk->rbx + (uint64_t)row->offset;
-        break;
-    case UNWIND_REALIGNED:
-        if (!read_word(walk, walk->rbp + (uint64_t)row->offset, &end) ||
-            !read_word(walk, walk->rbp, &walk->rbp))
-            return false;
-        break;
-    case UNWIND_LINKAGE: /* each stub takes 16 bytes, and has pushed a word by its last 5 */
-        end = walk->rsp + (walk->pc % 16 >= 11 ? 2 * WORD : WORD);
-        break;
-    case UNWIND_SIGNAL:
-        return leave_signal_frame(walk);
-    case UNWIND_OUTERMOST:
-        return false;
-    default:
-        return follow_frame_pointer(walk);
-    }
-    return leave_frame(walk, end, row);
-}
-
-/* At an entry or a return, rsp points at the return address, whether or not a table says so. */
-static bool first_step(struct walk *walk)
-{
-    static const struct unwind_row nothing_pushed = {0};
-    const struct unwind_row *row = find_row(walk, walk->pc);
-
-    if (walk->firing->is_at_point || (row && row->rule == UNWIND_OUTERMOST))
-        return step(walk);
-    return leave_frame(walk, walk->rsp + WORD, &nothing_pushed);
+    return ((const uint64_t *)firing->cpu)[arch_saved_index(number)];
 }
 
 uint32_t firing_user_stack(struct firing *firing, uint64_t *addresses, uint32_t limit)
@@ -267,18 +211,18 @@ uint32_t firing_user_stack(struct firing *firing, uint64_t *addresses, uint32_t 
     if (!firing_is_live(firing) || !firing->cpu)
         return 0;
     walk.firing = firing;
-    walk.pc = firing->pc;
-    walk.rsp = firing->stack_pointer;
-    walk.rbp = firing->cpu->rbp;
-    walk.rbx = firing->cpu->rbx;
-    walk.pc_is_exact = true;
-    walk.live = live_stack(firing, walk.rsp);
+    walk.frame = (struct unwind_frame){.pc = firing->pc,
+                                       .stack_pointer = firing->stack_pointer,
+                                       .frame_pointer = saved_register(firing, ARCH_FRAME_POINTER),
+                                       .base_pointer = saved_register(firing, ARCH_BASE_POINTER),
+                                       .pc_is_exact = true};
+    walk.live = live_stack(firing, firing->stack_pointer);
     walk.object = NULL;
     walk.window_start = 0;
     do {
         if (depth < limit)
-            addresses[depth] = walk.pc;
+            addresses[depth] = walk.frame.pc;
         depth++;
-    } while (depth < wanted && (depth == 1 ? first_step(&walk) : step(&walk)));
+    } while (depth < wanted && step(&walk, depth == 1 && !firing->is_at_point));
     return depth;
 }

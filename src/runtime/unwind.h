@@ -8,15 +8,15 @@
 
 #include <stdint.h>
 
-/* How to find a frame's end: the stack pointer of its caller, just above the return address. */
+/* How to find a frame's end: the stack pointer of its caller. */
 enum unwind_rule {
     UNWIND_UNKNOWN,
-    UNWIND_FROM_RSP, /* the register plus `offset` */
-    UNWIND_FROM_RBP,
-    UNWIND_FROM_RBX,
-    UNWIND_REALIGNED, /* the word at rbp plus `offset`; rbp points at the caller's rbp */
+    UNWIND_FROM_STACK_POINTER, /* the register plus `offset` */
+    UNWIND_FROM_FRAME_POINTER,
+    UNWIND_FROM_BASE_POINTER,
+    UNWIND_REALIGNED, /* the word at the frame pointer plus `offset` */
     UNWIND_LINKAGE,   /* a stub of the procedure linkage table */
-    UNWIND_SIGNAL,    /* rsp points at the context of what was interrupted */
+    UNWIND_SIGNAL,    /* the stack pointer points at the context of what was interrupted */
     UNWIND_OUTERMOST,
 };
 
@@ -30,8 +30,17 @@ struct unwind_row {
     int32_t offset;
     uint8_t rule;
     /* How many words below the frame's end the caller's value is saved; 0 if it is not. */
-    uint8_t rbp_slot;
-    uint8_t rbx_slot;
+    uint8_t frame_pointer_slot;
+    uint8_t base_pointer_slot;
+};
+
+/* The registers by which a frame's caller is found; arch/arch.h says which they are. */
+struct unwind_frame {
+    uint64_t pc;
+    uint64_t stack_pointer;
+    uint64_t frame_pointer;
+    uint64_t base_pointer;
+    uint64_t pc_is_exact; /* and not a return address, which may lie past its function's end */
 };
 
 struct unwind_object {

@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "symbols/search.h"
 #include "symbols/symtab.h"
 #include "symbols/tables.h"
@@ -25,7 +26,7 @@ static int visit_relocations(const struct elf_file *elf, relocation_visitor *vis
     size_t alignment = _Alignof(Elf64_Rela);
     int rc;
 
-    if (elf64_getehdr(elf->handle)->e_machine != EM_X86_64)
+    if (elf64_getehdr(elf->handle)->e_machine != ARCH_ELF_MACHINE)
         return 0;
     if (!elf_file_header(elf, PT_DYNAMIC))
         return visit_table(
@@ -53,9 +54,9 @@ static int add_slot(void *context, const Elf64_Rela *relocation)
     uint64_t index = ELF64_R_SYM(relocation->r_info);
     struct slot slot = {.address = loader->object->bias + relocation->r_offset, .symbol = index};
 
-    if (type == R_X86_64_IRELATIVE)
+    if (type == ARCH_RELOCATION_IFUNC)
         slot.resolver = loader->object->bias + (uint64_t)relocation->r_addend;
-    else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+    else if ((type == ARCH_RELOCATION_JUMP_SLOT || type == ARCH_RELOCATION_GLOBAL) &&
              index < loader->symbols.size / sizeof(*symbols))
         slot.name = bytes_string(loader->names, symbols[index].st_name);
     return slot.name || slot.resolver ? vector_push(&loader->object->tables->slots, slot) : 0;
@@ -218,7 +219,7 @@ static int apply_relocation(void *context, const Elf64_Rela *relocation)
     const struct relocated_words *read = context;
     uint64_t index = (read->object->bias + relocation->r_offset - read->address) / sizeof(uint64_t);
 
-    if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE && index < read->count)
+    if (ELF64_R_TYPE(relocation->r_info) == ARCH_RELOCATION_RELATIVE && index < read->count)
         read->words[index] = read->object->bias + (uint64_t)relocation->r_addend;
     return 0;
 }
@@ -256,7 +257,7 @@ static int offer_addend(void *context, const Elf64_Rela *relocation)
 {
     const struct pointer_search *search = context;
 
-    if (ELF64_R_TYPE(relocation->r_info) != R_X86_64_RELATIVE)
+    if (ELF64_R_TYPE(relocation->r_info) != ARCH_RELOCATION_RELATIVE)
         return 0;
     return offer_pointer(search, search->object->bias + (uint64_t)relocation->r_addend);
 }

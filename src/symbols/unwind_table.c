@@ -3,15 +3,12 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "symbols/frame_rows.h"
 #include "symbols/object.h"
 #include "symbols/search.h"
 
 enum {
-    DWARF_RBX = 3,
-    DWARF_RBP = 6,
-    DWARF_RSP = 7,
-    DWARF_RIP = 16,
     WORD = sizeof(uint64_t),
 };
 
@@ -36,34 +33,35 @@ static void translate_expression(struct bytes expression, struct unwind_row *row
     int64_t offset = reader_sleb(&reader);
     uint64_t next = reader_unsigned(&reader, 1);
 
-    if (base == DW_OP_breg0 + DWARF_RBP && next == DW_OP_deref && reader.rest.size == 0) {
+    if (base == DW_OP_breg0 + ARCH_FRAME_POINTER && next == DW_OP_deref && reader.rest.size == 0) {
         row->rule = UNWIND_REALIGNED;
         row->offset = (int32_t)offset;
-    } else if (base == DW_OP_breg0 + DWARF_RSP && next == DW_OP_breg0 + DWARF_RIP) {
+    } else if (base == DW_OP_breg0 + ARCH_STACK_POINTER &&
+               next == DW_OP_breg0 + ARCH_RETURN_ADDRESS) {
         row->rule = UNWIND_LINKAGE;
     }
 }
 
 static enum unwind_rule rule_for_register(uint32_t reg)
 {
-    if (reg == DWARF_RSP)
-        return UNWIND_FROM_RSP;
-    if (reg == DWARF_RBP)
-        return UNWIND_FROM_RBP;
-    return reg == DWARF_RBX ? UNWIND_FROM_RBX : UNWIND_UNKNOWN;
+    if (reg == ARCH_STACK_POINTER)
+        return UNWIND_FROM_STACK_POINTER;
+    if (reg == ARCH_FRAME_POINTER)
+        return UNWIND_FROM_FRAME_POINTER;
+    return reg == ARCH_BASE_POINTER ? UNWIND_FROM_BASE_POINTER : UNWIND_UNKNOWN;
 }
 
 static struct unwind_row translate(const struct frame_rows *rows)
 {
     const struct frame_state *state = &rows->state;
     struct unwind_row row = {
-        .rbp_slot = slot_of(&state->columns[DWARF_RBP]),
-        .rbx_slot = slot_of(&state->columns[DWARF_RBX]),
+        .frame_pointer_slot = slot_of(&state->columns[ARCH_FRAME_POINTER]),
+        .base_pointer_slot = slot_of(&state->columns[ARCH_BASE_POINTER]),
     };
 
     if (rows->description.is_signal_frame) {
         row.rule = UNWIND_SIGNAL;
-    } else if (slot_of(&state->columns[DWARF_RIP]) != 1) {
+    } else if (slot_of(&state->columns[ARCH_RETURN_ADDRESS]) != ARCH_RETURN_SLOT) {
         row.rule = UNWIND_OUTERMOST;
     } else if (state->cfa.kind == RULE_EXPRESSION) {
         translate_expression(state->cfa.expression, &row);
@@ -85,7 +83,8 @@ static int add_row(struct builder *builder, uint64_t address, struct unwind_row 
         builder->rows.count--;
     last = builder->rows.count > 0 ? &builder->rows.items[builder->rows.count - 1] : NULL;
     if (last && last->rule == row.rule && last->offset == row.offset &&
-        last->rbp_slot == row.rbp_slot && last->rbx_slot == row.rbx_slot)
+        last->frame_pointer_slot == row.frame_pointer_slot &&
+        last->base_pointer_slot == row.base_pointer_slot)
         return 0;
     return vector_push(&builder->rows, row);
 }

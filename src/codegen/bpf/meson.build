@@ -33,6 +33,7 @@ bpf_args = [
 runtime_args = bpf_args + [
   '-Wall',
   '-Wextra',
+  '-DBPF_FOR_' + host_machine.cpu_family(),
   '-I' + meson.project_source_root() / 'include',
   '-I' + meson.project_source_root() / 'src',
   '-I/usr/include' / run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip(),

@@ -6,6 +6,7 @@
  */
 #include "codegen/bpf/program.h"
 
+#include "arch/arch.h"
 #include "codegen/bpf/translator.h"
 #include "codegen/bpf/usage.h"
 #include "dif/usage.h"
@@ -185,16 +186,15 @@ static void emit_thread_variables(const struct maker *maker, bool is_storing)
                       ebpf_layout_elements(layout, NULL));
 }
 
-/* dowse must see the firing's updates before it sees the slot idle. x86-64 keeps stores in order.
- */
+/* dowse must see the firing's updates before it sees the slot idle. */
 static void emit_release(struct ebpf_code *code)
 {
-#ifdef __x86_64__
-    ebpf_store_constant(code, WORD, EBPF_FIRING, EBPF_AT(active), EBPF_IDLE);
-#else
+    if (ARCH_ORDERS_STORES) {
+        ebpf_store_constant(code, WORD, EBPF_FIRING, EBPF_AT(active), EBPF_IDLE);
+        return;
+    }
     ebpf_set(code, BPF_REG_1, EBPF_IDLE);
     ebpf_atomic(code, BPF_XCHG, EBPF_FIRING, EBPF_AT(active), BPF_REG_1);
-#endif
 }
 
 static uint32_t add_main_function(struct maker *maker)

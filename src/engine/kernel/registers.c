@@ -45,24 +45,22 @@ static void emit_call_identity(struct ebpf_code *code, int32_t adjustment)
 
 void registers_copy_arguments(struct ebpf_code *code)
 {
-    static const int16_t registers[ARGUMENT_REGISTERS] = {PT_DI, PT_SI, PT_DX, PT_CX, PT_R8, PT_R9};
-
     for (uint32_t i = 0; i < ARGUMENT_REGISTERS; i++)
-        registers_copy(code, argument_at(i), EBPF_CONTEXT, registers[i]);
+        registers_copy(code, argument_at(i), EBPF_CONTEXT, registers_argument(i));
 }
 
 void registers_at_entry(struct ebpf_code *code)
 {
     registers_copy_arguments(code);
     ebpf_load(code, WORD_SIZE, BPF_REG_0, EBPF_CONTEXT, PT_SP);
-    ebpf_alu_constant(code, BPF_ADD, BPF_REG_0, WORD_SIZE);
+    ebpf_alu_constant(code, BPF_ADD, BPF_REG_0, ARCH_CALL_PUSHES);
     ebpf_store(code, WORD_SIZE, EBPF_FIRING, EBPF_AT(stack_arguments), BPF_REG_0);
     emit_call_identity(code, 0);
 }
 
 void registers_at_return(struct ebpf_code *code, bool has_returned)
 {
-    registers_copy(code, argument_at(1), EBPF_CONTEXT, PT_AX);
-    registers_copy(code, argument_at(2), EBPF_CONTEXT, PT_DX);
-    emit_call_identity(code, has_returned ? -WORD_SIZE : 0);
+    registers_copy(code, argument_at(1), EBPF_CONTEXT, PT_REGISTER(ARCH_RESULT));
+    registers_copy(code, argument_at(2), EBPF_CONTEXT, PT_REGISTER(ARCH_SECOND_RESULT));
+    emit_call_identity(code, has_returned ? -ARCH_CALL_PUSHES : 0);
 }

@@ -4,36 +4,28 @@
 #ifndef DOWSE_ENGINE_KERNEL_REGISTERS_H
 #define DOWSE_ENGINE_KERNEL_REGISTERS_H
 
+#include "arch/arch.h"
 #include "codegen/bpf/site.h"
 
-#ifdef __x86_64__
-#define REGISTERS_ARE_KNOWN true
-#else
-#define REGISTERS_ARE_KNOWN false
-#endif
-
-/* Offsets in x86-64's struct pt_regs. Its first fifteen words are a struct cpu_registers. */
-enum {
-    PT_BP = 32,
-    PT_BX = 40,
-    PT_R11 = 48,
-    PT_R10 = 56,
-    PT_R9 = 64,
-    PT_R8 = 72,
-    PT_AX = 80,
-    PT_CX = 88,
-    PT_DX = 96,
-    PT_SI = 104,
-    PT_DI = 112,
-    PT_ORIG_AX = 120,
-    PT_IP = 128,
-    PT_SP = 152,
-};
+#define REGISTERS_ARE_KNOWN ARCH_IS_DESCRIBED
 
 enum {
     WORD_SIZE = 8,
-    TS_COMPAT = 2, /* in thread_info.status: the system call is a 32-bit one, with other numbers */
 };
+
+/* Offsets in struct pt_regs: of a general register, by DWARF's number, and of the others. */
+#define PT_REGISTER(number) ((int16_t)(arch_saved_index(number) * WORD_SIZE))
+#define PT_SP PT_REGISTER(ARCH_STACK_POINTER)
+#define PT_IP (ARCH_SAVED_PC * WORD_SIZE)
+#define PT_CALL_NUMBER (ARCH_SAVED_CALL_NUMBER * WORD_SIZE)
+
+/* The offset of the register that holds a function's argument. */
+static inline int16_t registers_argument(uint32_t index)
+{
+    static const uint8_t numbers[ARGUMENT_REGISTERS] = ARCH_FUNCTION_ARGUMENTS;
+
+    return PT_REGISTER(numbers[index]);
+}
 
 /* Offsets from EBPF_FIRING. */
 static inline int16_t argument_at(uint32_t index)

@@ -65,8 +65,8 @@ static void emit_call_number(struct ebpf_code *code, struct translation *transla
         !kernel_find_member(translation->kernel, "task_struct.thread_info.status", &status);
     ebpf_load(code, sizeof(uint32_t), BPF_REG_0, BPF_REG_0,
               (int16_t)(status.bit_offset / CHAR_BIT));
-    ebpf_alu_constant(code, BPF_AND, BPF_REG_0, TS_COMPAT);
-    ebpf_alu_constant(code, BPF_MUL, BPF_REG_0, RULE_32_BIT_CALL / TS_COMPAT);
+    ebpf_alu_constant(code, BPF_AND, BPF_REG_0, ARCH_STATUS_32_BIT_CALL);
+    ebpf_alu_constant(code, BPF_MUL, BPF_REG_0, RULE_32_BIT_CALL / ARCH_STATUS_32_BIT_CALL);
     ebpf_alu(code, BPF_ADD, BPF_REG_0, BPF_REG_9);
 }
 

@@ -43,7 +43,7 @@ static void select_call(struct ebpf_code *code, uint32_t ignore, void *context)
     ebpf_call_helper(code, BPF_FUNC_get_current_task_btf);
     ebpf_alu(code, BPF_MOV, BPF_REG_9, BPF_REG_0);
     ebpf_load(code, sizeof(uint32_t), BPF_REG_0, BPF_REG_0, side->status_offset);
-    ebpf_alu_constant(code, BPF_AND, BPF_REG_0, TS_COMPAT);
+    ebpf_alu_constant(code, BPF_AND, BPF_REG_0, ARCH_STATUS_32_BIT_CALL);
     ebpf_jump_constant(code, side->is_32_bit ? BPF_JNE : BPF_JEQ, BPF_REG_0, 0, is_wanted);
     note_32_bit_call(side, code);
     ebpf_goto(code, ignore);
@@ -51,7 +51,7 @@ static void select_call(struct ebpf_code *code, uint32_t ignore, void *context)
     ebpf_load(code, WORD_SIZE, BPF_REG_8, EBPF_CONTEXT, 0);
     /* The kernel looks at only the low half of a number. */
     if (side->is_return)
-        ebpf_load(code, sizeof(uint32_t), BPF_REG_0, BPF_REG_8, PT_ORIG_AX);
+        ebpf_load(code, sizeof(uint32_t), BPF_REG_0, BPF_REG_8, PT_CALL_NUMBER);
     else
         ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_CONTEXT, WORD_SIZE);
 }
@@ -59,12 +59,12 @@ static void select_call(struct ebpf_code *code, uint32_t ignore, void *context)
 static void copy_arguments(const struct side *side, struct ebpf_code *code,
                            int16_t (*place)(uint32_t index))
 {
-    static const int16_t registers[][ARGUMENT_REGISTERS] = {
-        {PT_DI, PT_SI, PT_DX, PT_R10, PT_R8, PT_R9}, {PT_BX, PT_CX, PT_DX, PT_SI, PT_DI, PT_BP}};
+    static const uint8_t registers[][ARGUMENT_REGISTERS] = {ARCH_SYSTEM_CALL_ARGUMENTS,
+                                                            ARCH_SYSTEM_CALL_32_ARGUMENTS};
 
     for (uint32_t i = 0; i < ARGUMENT_REGISTERS; i++) {
         ebpf_load(code, side->is_32_bit ? sizeof(uint32_t) : WORD_SIZE, BPF_REG_0, BPF_REG_8,
-                  registers[side->is_32_bit][i]);
+                  PT_REGISTER(registers[side->is_32_bit][i]));
         ebpf_store(code, WORD_SIZE, EBPF_FIRING, place(i), BPF_REG_0);
     }
 }

@@ -121,7 +121,8 @@ static int load(struct linker *linker, enum bpf_attach_type attach_type, struct 
     struct uprobe_batch *batch = linker->batch;
 
     if (batch->is_guard)
-        return ebpf_machine_load_guard(linker->attacher->machine, attach_type, PT_DI, PT_SI, err);
+        return ebpf_machine_load_guard(linker->attacher->machine, attach_type,
+                                       registers_argument(0), registers_argument(1), err);
     batch->site.name = batch->is_return ? "dowse_uretprobe" : "dowse_uprobe";
     batch->site.type = BPF_PROG_TYPE_KPROBE;
     batch->site.attach_type = attach_type;

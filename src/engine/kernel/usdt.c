@@ -95,12 +95,12 @@ static void describe_event(struct ebpf_code *code, unsigned usage, void *context
     registers_copy_arguments(code);
     if (!group->event_room)
         return;
-    ebpf_load(code, WORD_SIZE, BPF_REG_8, EBPF_CONTEXT, PT_R11);
+    ebpf_load(code, WORD_SIZE, BPF_REG_8, EBPF_CONTEXT, PT_REGISTER(ARCH_EVENT_SIZE));
     ebpf_jump_constant(code, BPF_JGT, BPF_REG_8, (int32_t)group->event_room, done);
     ebpf_alu(code, BPF_MOV, BPF_REG_1, EBPF_FIRING);
     ebpf_alu_constant(code, BPF_ADD, BPF_REG_1, EBPF_AT(event));
     ebpf_alu(code, BPF_MOV, BPF_REG_2, BPF_REG_8);
-    ebpf_load(code, WORD_SIZE, BPF_REG_3, EBPF_CONTEXT, PT_R10);
+    ebpf_load(code, WORD_SIZE, BPF_REG_3, EBPF_CONTEXT, PT_REGISTER(ARCH_EVENT_FIELDS));
     ebpf_call_helper(code, BPF_FUNC_probe_read_user);
     ebpf_jump_constant(code, BPF_JNE, BPF_REG_0, 0, done);
     ebpf_store(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(event_size), BPF_REG_8);

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "codegen/bpf/loops.h"
 #include "executor/bpf/state.h"
 #include "runtime/clock.h"
@@ -24,12 +25,6 @@ enum {
     MOST_CHUNKS = 256 << 10,
     KERNEL_MINOR_BITS = 20,
 };
-
-#ifdef __x86_64__
-#define UNWINDS true
-#else
-#define UNWINDS false
-#endif
 
 static int make_map(enum bpf_map_type type, const char *name, uint32_t key_size,
                     uint32_t value_size, uint64_t count, uint32_t flags, struct error *err)
@@ -212,7 +207,7 @@ int ebpf_machine_need_chunks(struct ebpf_machine *machine, struct error *err)
 {
     int32_t *descriptor = &machine->layout.bindings[EBPF_CHUNKS];
 
-    if (*descriptor <= 0 && UNWINDS)
+    if (*descriptor <= 0 && ARCH_IS_DESCRIBED)
         *descriptor = make_map(BPF_MAP_TYPE_HASH, "dowse_unwinding", sizeof(struct ebpf_chunk_key),
                                sizeof(struct ebpf_chunk), MOST_CHUNKS, BPF_F_NO_PREALLOC, err);
     return *descriptor < 0 ? *descriptor : 0;

@@ -4,11 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/processor.h"
 #include "base/vector.h"
-
-#ifdef __x86_64__
-#include <sys/platform/x86.h>
-#endif
 
 static FILE *open_entry(uint32_t pid, const char *name)
 {
@@ -68,9 +65,5 @@ void identity_read(int pid, struct environment *environment)
 
 bool identity_has_rdpid(void)
 {
-#ifdef __x86_64__
-    return CPU_FEATURE_PRESENT(RDPID);
-#else
-    return false;
-#endif
+    return system_has_quick_cpu();
 }

@@ -55,7 +55,8 @@ static int choose_guard(int guard, uint64_t first, uint64_t second, bool goes_by
 ENTRY give_way(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    uint64_t code = kernel_word((uint64_t)bpf_task_pt_regs(task) + SAVED_RIP * sizeof(uint64_t));
+    uint64_t code =
+        kernel_word((uint64_t)bpf_task_pt_regs(task) + ARCH_SAVED_PC * sizeof(uint64_t));
     uint8_t byte;
 
     return (uint64_t)bpf_copy_from_user_task(&byte, sizeof(byte), (void *)code, task, 0);

@@ -18,6 +18,7 @@
 
 #include <bpf/bpf_helper_defs.h>
 
+#include "arch/arch.h"
 #include "runtime/bpf/memory.h"
 
 #define ENTRY __attribute__((noinline)) uint64_t
@@ -120,15 +121,6 @@ ENTRY order_strings(uint64_t left, uint64_t right);
 bool read_foreign(void *to, uint64_t address, uint32_t size);
 
 /* The thread (context.c). */
-
-/* In words: where x86-64's struct pt_regs keeps registers. */
-enum {
-    SAVED_RBP = 4,
-    SAVED_RBX = 5,
-    SAVED_RIP = 16,
-    SAVED_CS = 17,
-    SAVED_RSP = 19,
-};
 
 /* 0 if it cannot be read. */
 uint64_t kernel_word(uint64_t address);

@@ -1,33 +1,23 @@
 /*
- * Walks a 64-bit x86 program's stack by the tables of runtime/bpf/unwinding.h, and else by frame
+ * Walks a 64-bit program's stack by the tables of runtime/bpf/unwinding.h, and else by frame
  * pointers.
  *
  * Every frame that it gives lies in code. One that a frame pointer leads to also follows a call.
  */
 #include "runtime/bpf/probe.h"
-
-/* In words: where a signal's context keeps registers. */
-enum {
-    CONTEXT_RBP = 15,
-    CONTEXT_RBX = 16,
-    CONTEXT_RSP = 20,
-    CONTEXT_RIP = 21,
-};
+#include "runtime/unwind_step.h"
 
 enum {
     STACK_WORD = sizeof(uint64_t),
-    CODE_SEGMENT_32 = 0x23,
     LARGEST_FRAME = 1 << 23,
     MOST_DIVERSIONS = 64, /* the kernel's limit on uretprobes in progress */
-    DIRECT_CALL = 0xe8,
-    INDIRECT_CALL = 0x10ff, /* an opcode, and the bits of the next byte that complete it */
-    INDIRECT_CALL_MASK = 0x38ff,
 };
 
 #define WALK (&FIRING->walk)
 
-static bool read_stack(uint64_t *to, uint64_t address)
+static bool read_stack(void *context, uint64_t address, uint64_t *to)
 {
+    (void)context;
     return bpf_probe_read_user(to, sizeof(*to), (void *)address) == 0;
 }
 
@@ -100,101 +90,54 @@ ENTRY undo_diversion(uint64_t slot, uint64_t place)
             break;
         word = kernel_word(call + CONTROL->offsets.diversion_address);
         if (stack == place)
-            WALK->pc = word;
+            WALK->frame.pc = word;
         word = kernel_word(call + CONTROL->offsets.diversion_next);
         WALK->diverted = word;
     }
     return 0;
 }
 
-/* `end` is the caller's stack pointer. */
-ENTRY leave_frame(uint64_t slot, uint64_t end)
+/* Steps by the walk's row. */
+ENTRY leave_frame(uint64_t slot)
 {
     struct ebpf_walk *walk = WALK;
-    uint64_t rbp_at = end - (uint64_t)walk->row.rbp_slot * STACK_WORD;
-    uint64_t rbx_at = end - (uint64_t)walk->row.rbx_slot * STACK_WORD;
 
-    if (end <= walk->rsp || !read_stack(&walk->pc, end - STACK_WORD))
+    if (!unwind_step(&walk->frame, &walk->row, read_stack, NULL))
         return false;
-    /* A register that an epilogue has popped has its slot below rsp. */
-    if (rbp_at < end && rbp_at >= walk->rsp && !read_stack(&walk->rbp, rbp_at))
-        return false;
-    if (rbx_at < end && rbx_at >= walk->rsp && !read_stack(&walk->rbx, rbx_at))
-        return false;
-    walk->rsp = end;
-    walk->pc_is_exact = false;
-    if (walk->diverted)
-        undo_diversion(slot, end - STACK_WORD);
+    if (walk->diverted && !walk->frame.pc_is_exact)
+        undo_diversion(slot, walk->frame.stack_pointer - ARCH_RETURN_SLOT * STACK_WORD);
     return true;
-}
-
-static bool leave_signal_frame(struct ebpf_walk *walk)
-{
-    uint64_t context = walk->rsp;
-
-    walk->pc_is_exact = true;
-    return read_stack(&walk->pc, context + CONTEXT_RIP * STACK_WORD) &&
-           read_stack(&walk->rsp, context + CONTEXT_RSP * STACK_WORD) &&
-           read_stack(&walk->rbx, context + CONTEXT_RBX * STACK_WORD) &&
-           read_stack(&walk->rbp, context + CONTEXT_RBP * STACK_WORD);
 }
 
 static bool follows_call(uint64_t address)
 {
     uint64_t code;
 
-    if (!read_stack(&code, address - sizeof(code)))
-        return false;
-#pragma unroll
-    for (unsigned length = 2; length < sizeof(code); length++) {
-        uint64_t start = code >> (sizeof(code) - length) * 8;
-
-        if (length == 5 ? (uint8_t)start == DIRECT_CALL
-                        : (start & INDIRECT_CALL_MASK) == INDIRECT_CALL)
-            return true;
-    }
-    return false;
+    return read_stack(NULL, address - sizeof(code), &code) && arch_ends_in_call(code);
 }
 
-/* For code with no table, where rbp may hold anything. */
-static bool guess_frame(uint64_t slot)
-{
-    struct ebpf_walk *walk = WALK;
-    uint64_t caller = FIRING->callers[EBPF_USER_STACK];
-
-    /* A site knows the caller only at an entry or a return, where rsp points at it. */
-    if (walk->depth == 1 && caller && caller != walk->pc)
-        return leave_frame(slot, walk->rsp + STACK_WORD);
-    walk->row.rbp_slot = 2;
-    return walk->rbp % STACK_WORD == 0 && walk->rbp - walk->rsp < LARGEST_FRAME &&
-           leave_frame(slot, walk->rbp + 2 * STACK_WORD) && follows_call(WALK->pc);
-}
-
+/* Code with no table may keep anything in the frame pointer, so it must lead somewhere likely. */
 ENTRY step_to_caller(uint64_t slot)
 {
     struct ebpf_walk *walk = WALK;
-    uint64_t offset = (uint64_t)walk->row.offset;
-    uint64_t end;
+    uint64_t caller = FIRING->callers[EBPF_USER_STACK];
+    uint64_t guess = walk->frame.frame_pointer;
 
-    switch (walk->row.rule) {
-    case UNWIND_FROM_RSP:
-        return leave_frame(slot, walk->rsp + offset);
-    case UNWIND_FROM_RBP:
-        return leave_frame(slot, walk->rbp + offset);
-    case UNWIND_FROM_RBX:
-        return leave_frame(slot, walk->rbx + offset);
-    case UNWIND_REALIGNED:
-        return read_stack(&end, walk->rbp + offset) && read_stack(&walk->rbp, walk->rbp) &&
-               leave_frame(slot, end);
-    case UNWIND_LINKAGE: /* each stub takes 16 bytes, and has pushed a word by its last 5 */
-        return leave_frame(slot, walk->rsp + (walk->pc % 16 >= 11 ? 2 * STACK_WORD : STACK_WORD));
-    case UNWIND_SIGNAL:
-        return leave_signal_frame(walk);
-    case UNWIND_OUTERMOST:
-        return false;
-    default:
-        return guess_frame(slot);
+    if (walk->row.rule != UNWIND_UNKNOWN)
+        return leave_frame(slot);
+    /* A site knows the caller only at an entry or a return. */
+    if (walk->depth == 1 && caller && caller != walk->frame.pc) {
+        walk->row = unwind_row_at_call();
+        return leave_frame(slot);
     }
+    walk->row = unwind_row_by_frame_pointer();
+    return guess % STACK_WORD == 0 && guess - walk->frame.stack_pointer < LARGEST_FRAME &&
+           leave_frame(slot) && follows_call(WALK->frame.pc);
+}
+
+static uint64_t saved_register(uint64_t registers, unsigned number)
+{
+    return kernel_word(registers + arch_saved_index(number) * STACK_WORD);
 }
 
 /* Returns false for a 32-bit program. */
@@ -205,28 +148,28 @@ ENTRY start_walk(uint64_t slot)
     struct ebpf_walk *walk = WALK;
 
     __builtin_memset(walk, 0, offsetof(struct ebpf_walk, row));
-    walk->pc = kernel_word(registers + SAVED_RIP * STACK_WORD);
-    walk->rsp = kernel_word(registers + SAVED_RSP * STACK_WORD);
-    walk->rbp = kernel_word(registers + SAVED_RBP * STACK_WORD);
-    walk->rbx = kernel_word(registers + SAVED_RBX * STACK_WORD);
-    walk->pc_is_exact = true;
+    walk->frame.pc = kernel_word(registers + ARCH_SAVED_PC * STACK_WORD);
+    walk->frame.stack_pointer = saved_register(registers, ARCH_STACK_POINTER);
+    walk->frame.frame_pointer = saved_register(registers, ARCH_FRAME_POINTER);
+    walk->frame.base_pointer = saved_register(registers, ARCH_BASE_POINTER);
+    walk->frame.pc_is_exact = true;
     if (at->task_uprobes) {
         uint64_t uprobes = kernel_word(bpf_get_current_task() + at->task_uprobes);
 
         walk->diverted = uprobes ? kernel_word(uprobes + at->uprobes_diversions) : 0;
     }
-    return (uint16_t)kernel_word(registers + SAVED_CS * STACK_WORD) != CODE_SEGMENT_32;
+    return !arch_mode_is_32_bit(kernel_word(registers + ARCH_SAVED_MODE * STACK_WORD));
 }
 
 /* Fills in the firing's user stack, once start_walk has succeeded. */
 ENTRY walk_stack(uint64_t slot)
 {
-    while (enter_mapping(slot, WALK->pc - !WALK->pc_is_exact)) {
+    while (enter_mapping(slot, unwind_address(&WALK->frame))) {
         WORD_AT(stack_offset(slot, EBPF_USER_STACK) + offsetof(struct ebpf_stack, addresses) +
-                WALK->depth * STACK_WORD) = WALK->pc;
+                WALK->depth * STACK_WORD) = WALK->frame.pc;
         if (++WALK->depth == EBPF_MAX_FRAMES)
             break;
-        find_row(slot, WALK->pc - !WALK->pc_is_exact);
+        find_row(slot, unwind_address(&WALK->frame));
         if (!step_to_caller(slot))
             break;
     }

@@ -38,9 +38,8 @@ struct ebpf_file_request {
 };
 
 struct ebpf_walk {
-    uint64_t pc, rsp, rbp, rbx;
+    struct unwind_frame frame;
     uint64_t depth;
-    uint64_t pc_is_exact; /* and not a return address, which may lie past its function's end */
     uint64_t lacks_table;
     uint64_t diverted; /* the next call whose return address a uretprobe has changed */
 

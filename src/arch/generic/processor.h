@@ -1,0 +1,38 @@
+/*
+ * processor.h - for an architecture with no agent, where probe-time code runs only inside dowse.
+ */
+#ifndef DOWSE_ARCH_GENERIC_PROCESSOR_H
+#define DOWSE_ARCH_GENERIC_PROCESSOR_H
+
+#include <errno.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <unistd.h>
+
+static inline int64_t system_call_array(int64_t number, const uint64_t arguments[6])
+{
+    long result = syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                          arguments[4], arguments[5]);
+
+    return result == -1 ? -errno : result;
+}
+
+static inline uint64_t system_cycles(void)
+{
+    return 0;
+}
+
+#define system_has_quick_cpu() false
+
+static inline uint32_t system_cpu(bool is_quick)
+{
+    (void)is_quick;
+    return (uint32_t)sched_getcpu();
+}
+
+static inline void system_pause(void)
+{
+}
+
+#endif
