@@ -10,6 +10,7 @@ portable_builtins = files(
   'network.c',
   'numbers.c',
   'paths.c',
+  'reals.c',
   'search.c',
   'strings.c',
   'text.c',

@@ -171,6 +171,7 @@ static struct usdt_operand parse_operand(char *text, const struct object *object
             return (struct usdt_operand){0};
         parser.operand.size = (uint8_t)labs(size);
         parser.operand.is_signed = size < 0 && !is_float;
+        parser.operand.is_float = is_float && parser.operand.size >= sizeof(float);
     } else {
         parser.at = text;
     }

@@ -166,9 +166,11 @@ static const struct type *argument_type(const struct usdt_search *usdt, size_t i
         const struct usdt_operand *operand = &usdt->points.items[i].operands[index];
 
         if (!operand->size || operand->size != first->size ||
-            operand->is_signed != first->is_signed)
+            operand->is_signed != first->is_signed || operand->is_float != first->is_float)
             return type_integer(sizeof(int64_t), true);
     }
+    if (first->is_float)
+        return type_basic(first->size == sizeof(float) ? BASIC_FLOAT : BASIC_DOUBLE);
     return type_integer(first->size, first->is_signed);
 }
 

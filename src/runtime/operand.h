@@ -31,6 +31,7 @@ struct usdt_operand {
     uint8_t size;  /* 1, 2, 4 or 8 */
     uint8_t shift; /* 8 for ah and its kin */
     bool is_signed;
+    bool is_float;
     bool is_thread_local; /* the address counts from the thread pointer */
 };
 
