@@ -121,8 +121,8 @@ bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scop
     if (!*full || strlen(full) >= sizeof(buffer))
         return false;
     memcpy(buffer, full, strlen(full) + 1);
-    if (strchr(pattern, '('))
-        return matches_in_scope(pattern, name, any_scope);
+    if (strchr(pattern, '(') && matches_in_scope(pattern, name, any_scope))
+        return true;
 
     close = strrchr(name, ')');
     if (close)
