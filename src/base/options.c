@@ -126,6 +126,8 @@ static const struct word policies[] = {{"switch", BUFFER_SWITCH},
                                        {"block", BUFFER_BLOCK},
                                        {0}};
 static const struct word resizings[] = {{"auto", 0}, {"manual", 1}, {0}};
+static const struct word evaltimes[] = {
+    {"exec", 0}, {"preinit", 1}, {"postinit", 2}, {"main", 3}, {0}};
 static const struct word engines[] = {{"auto", ENGINE_CHOICE_AUTO},
                                       {"process", ENGINE_CHOICE_PROCESS},
                                       {"kernel", ENGINE_CHOICE_KERNEL},
@@ -150,6 +152,8 @@ static const struct kind kind_VERSION = {parse_version, NULL, "a version from 1.
 static const struct kind kind_POLICY = {parse_word, policies, "switch, fill, ring or block", false,
                                         NULL};
 static const struct kind kind_RESIZE = {parse_word, resizings, "auto or manual", false, NULL};
+static const struct kind kind_EVALTIME = {parse_word, evaltimes, "exec, preinit, postinit or main",
+                                          false, NULL};
 static const struct kind kind_ENGINE = {parse_word, engines, "auto, process or kernel", false,
                                         NULL};
 static const struct kind kind_FORMAT = {

@@ -63,6 +63,7 @@ struct option_list {
 #define OPTION_TYPE_VERSION int64_t
 #define OPTION_TYPE_POLICY int64_t
 #define OPTION_TYPE_RESIZE int64_t
+#define OPTION_TYPE_EVALTIME int64_t
 #define OPTION_TYPE_ENGINE int64_t
 #define OPTION_TYPE_FORMAT int64_t
 #define OPTION_TYPE_DIALECT int64_t

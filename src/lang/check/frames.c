@@ -3,6 +3,8 @@
  */
 #include "lang/check/check.h"
 
+#include <string.h>
+
 #include "builtins/builtin.h"
 
 static struct expr *call_for_frames(struct compiler *compiler, const char *builtin,
@@ -34,6 +36,8 @@ struct expr *check_stack(struct compiler *compiler, const struct node *call, uns
     int64_t count = is_user ? options->ustackframes : options->stackframes;
     int64_t helper_space; /* for the names that DTrace's helpers give; checked, and not needed */
 
+    if (strcmp(call->text, "jstack") == 0)
+        count = options->jstackframes;
     if ((call->count > 1 && !check_size(compiler, call, 1, D_USTACK_STRSIZE, &helper_space)) ||
         (call->count > 0 &&
          !check_size(compiler, call, 0, is_user ? D_USTACK_FRAMES : D_STACK_SIZE, &count)))
