@@ -32,6 +32,9 @@ enum format_size {
     FORMAT_LONG_DOUBLE
 };
 
+/* A conversion that only the compiler writes: the value as its type shows it, for print(). */
+#define FORMAT_BY_TYPE 'v'
+
 /* Literal text, then at most one conversion. */
 struct format_part {
     const char *literal;

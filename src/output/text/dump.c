@@ -9,7 +9,8 @@
 enum {
     ROW_BYTES = 16,
     TYPED_MARGIN = 44,
-    MAX_DEPTH = 64
+    MAX_DEPTH = 64,
+    LONGEST_LINE = 160, /* of a value that print() shows on one line */
 };
 
 static void dump_row(struct text *out, size_t offset, const uint8_t *row, size_t count)
@@ -204,15 +205,131 @@ static void dump_member(struct walk *walk, const struct type_member *member, siz
 }
 
 /* Leaves out members that are zero. Where the type is larger than `size`, it ends with "...". */
-static void dump_typed(struct text *out, uint64_t address, const struct type *type,
-                       const char *bytes, size_t size)
+static void dump_typed(struct walk *walk, uint64_t address, const struct type *type)
 {
-    struct walk walk = {.out = out, .bytes = bytes, .size = size};
+    number_append_hex(walk->out, address);
+    text_puts(walk->out, " = *\n");
+    dump_member(walk, &(struct type_member){.type = type}, 0);
+    close_levels(walk, 0, "}");
+}
 
-    number_append_hex(out, address);
-    text_puts(out, " = *\n");
-    dump_member(&walk, &(struct type_member){.type = type}, 0);
-    close_levels(&walk, 0, "}");
+static void dump_in_line(struct walk *walk, const struct type_member *member, size_t depth);
+
+static void dump_elements_in_line(struct walk *walk, const struct type_member *array, size_t depth)
+{
+    const struct type *type = type_resolve(array->type);
+    struct type_member element = {.type = type->target, .bit_offset = array->bit_offset};
+    const char *bytes = walk->bytes + array->bit_offset / 8;
+
+    if (dump_is_text(type, bytes)) {
+        text_puts(walk->out, "\"");
+        escape_as_c(walk->out, bytes, strnlen(bytes, type->size));
+        text_puts(walk->out, "\"");
+        return;
+    }
+    text_puts(walk->out, "[");
+    for (uint64_t i = 0; type->size && i < type->count; i++) {
+        text_puts(walk->out, i ? ", " : " ");
+        dump_in_line(walk, &element, depth + 1);
+        element.bit_offset += bits_of(&element);
+    }
+    text_puts(walk->out, " ]");
+}
+
+static void dump_members_in_line(struct walk *walk, const struct type_member *record, size_t depth)
+{
+    const struct type *type = type_resolve(record->type);
+    const char *separator = " ";
+
+    text_puts(walk->out, "{");
+    for (uint64_t i = 0; i < type->count; i++) {
+        struct type_member member = type->members[i];
+
+        if (!member.name && !type_is_record(member.type))
+            continue;
+        text_puts(walk->out, separator);
+        if (member.name) {
+            text_puts(walk->out, ".");
+            escape_for_terminal(walk->out, member.name, strlen(member.name));
+            text_puts(walk->out, " = ");
+        }
+        member.bit_offset += record->bit_offset;
+        dump_in_line(walk, &member, depth + 1);
+        separator = ", ";
+    }
+    text_puts(walk->out, " }");
+}
+
+/* As C writes an initialiser. All of the member was recorded. */
+static void dump_in_line(struct walk *walk, const struct type_member *member, size_t depth)
+{
+    if (depth > MAX_DEPTH)
+        text_puts(walk->out, "...");
+    else if (type_kind(member->type) == TYPE_ARRAY)
+        dump_elements_in_line(walk, member, depth);
+    else if (type_is_record(member->type))
+        dump_members_in_line(walk, member, depth);
+    else
+        dump_scalar(walk, member);
+}
+
+static struct walk start_walk(struct text *out, const struct value *value)
+{
+    if (value->bytes)
+        return (struct walk){.out = out, .bytes = value->bytes, .size = value->size};
+    return (struct walk){out, (const char *)&value->integer, .size = value->field->size};
+}
+
+void dump_value(struct text *out, const struct value *value)
+{
+    struct walk walk = start_walk(out, value);
+
+    if (type_size(value->field->type) <= walk.size)
+        dump_in_line(&walk, &(struct type_member){.type = value->field->type}, 0);
+    else
+        text_puts(out, "...");
+}
+
+bool dump_is_text(const struct type *type, const char *bytes)
+{
+    if (!type || type_kind(type) != TYPE_ARRAY ||
+        type_resolve(type_resolve(type)->target) != type_basic(BASIC_CHAR))
+        return false;
+
+    size_t size = type_size(type);
+    size_t length = strnlen(bytes, size);
+
+    for (size_t i = 0; i < length; i++)
+        if ((uint8_t)bytes[i] < ' ' && !strchr("\t\n\r", bytes[i]))
+            return false;
+    /* What follows the end of a text may be left from a longer one, but "" is all zeros. */
+    for (size_t i = 0; !length && i < size; i++)
+        if (bytes[i])
+            return false;
+    return true;
+}
+
+/* Returns false, and leaves `out` as it was, if the value needs more than a line. */
+static bool dump_if_short(struct walk *walk, uint64_t address, const struct type *type)
+{
+    size_t start = walk->out->length;
+    struct type_member whole = {.type = type};
+
+    if (type_size(type) > walk->size)
+        return false;
+    if (!address_is_own(address)) {
+        number_append_hex(walk->out, address);
+        text_puts(walk->out, " = *");
+    }
+    dump_label(walk, &whole);
+    text_puts(walk->out, " ");
+    dump_in_line(walk, &whole, 0);
+    if (walk->out->length - start > LONGEST_LINE) {
+        walk->out->length = start;
+        return false;
+    }
+    text_puts(walk->out, "\n");
+    return true;
 }
 
 /* A limit that is not positive, or is too large, shows everything. */
@@ -229,12 +346,16 @@ size_t dump_traced_size(const struct dif_action *action, const struct value *val
     return is_cut ? values[1].integer : values[0].size;
 }
 
-/* print() of a scalar records it as a number. */
 void dump_printed(struct text *out, const struct value *values, int64_t limit)
 {
-    const struct value *value = &values[1];
-    const char *bytes = value->bytes ? value->bytes : (const char *)&value->integer;
-    size_t size = value->bytes ? value->size : value->field->size;
+    struct walk walk = start_walk(out, &values[1]);
+    const struct type *type = values[1].field->type;
+    uint64_t address = values[0].integer;
 
-    dump_typed(out, values[0].integer, value->field->type, bytes, limited(size, limit));
+    /* DTrace's scripts print what alloca() and copyin() gave them, and that keeps its layout. */
+    bool is_scratch = address_is_own(address) && address_region(address) == REGION_SCRATCH;
+
+    walk.size = limited(walk.size, limit);
+    if (is_scratch || !dump_if_short(&walk, address, type))
+        dump_typed(&walk, address, type);
 }
