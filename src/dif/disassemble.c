@@ -24,8 +24,8 @@ static const char *const mnemonics[256] = {
 };
 
 static const char *const function_names[] = {
-#define AGGREGATING(NAME, name, operands, words) #name,
-    AGGREGATING_FUNCTIONS(AGGREGATING)
+#define AGGREGATING(NAME, name, parts, scale) #name,
+#include "runtime/aggregating.def"
 #undef AGGREGATING
 };
 

@@ -72,14 +72,14 @@ static const char *fault_in_aggregate(const struct dif_program *program, uint32_
                                       struct operands *operands)
 {
     const struct dif_update *update;
-    enum aggregating_function function;
+    const struct aggregating *how;
 
     if (dif_label(word) >= program->updates.count)
         return "it names no update";
     update = &program->updates.items[dif_label(word)];
-    function = program->aggregations.items[update->aggregation].how.function;
+    how = &program->aggregations.items[update->aggregation].how;
     expect_fields(operands, &update->keys);
-    for (unsigned i = 0; i < aggregating_operands(function); i++)
+    for (unsigned i = 0; i < aggregating_operands(how); i++)
         expect(operands, PUSH_VALUE);
     return NULL;
 }

@@ -112,8 +112,13 @@ static const char *fault_in_aggregation(const struct dif_aggregation *aggregatio
 
     if (!aggregation->name)
         return "it has no name";
-    if ((unsigned)how->function > AGGREGATE_LLQUANTIZE)
+    if ((unsigned)how->function >= AGGREGATING_FUNCTION_COUNT)
         return "it has no known function";
+    if (how->is_real && aggregating_is_histogram(&(struct aggregating){.function = how->function}))
+        return "a histogram takes integers";
+    if (how->function == AGGREGATE_PERCENTILE &&
+        (how->out_of < 1 || how->rank < 0 || how->rank > how->out_of))
+        return "its percentile is out of range";
     if (how->function == AGGREGATE_LQUANTIZE && (how->step < 1 || how->levels < 1))
         return "lquantize has no buckets";
     if (how->function == AGGREGATE_LLQUANTIZE &&

@@ -1,3 +1,5 @@
+libraries += cc.find_library('m')
+
 sources += files(
   'escape.c',
   'event_classes.c',
@@ -9,9 +11,18 @@ sources += files(
   'writer.c',
 )
 sources += files(
+  'aggregations/figure.c',
+  'aggregations/result.c',
   'aggregations/table.c',
   'aggregations/tally.c',
   'aggregations/totals.c',
+)
+sources += files(
+  'functions/extremes.c',
+  'functions/histogram.c',
+  'functions/percentile.c',
+  'functions/stddev.c',
+  'functions/sums.c',
 )
 sources += files(
   'text/dump.c',

@@ -1,12 +1,14 @@
 /*
- * buckets.c - which bucket of a histogram holds a value, and the reverse.
+ * buckets.c - which bucket of a scale holds a value, and the reverse.
  *
- * quantize: a bucket for zero, and one for each power of two on either side of it.
- * lquantize: an underflow bucket, `levels` equal steps, and an overflow bucket.
- * llquantize: a middle bucket for values under factor^low, and on either side of it the steps of
- * each magnitude, then an overflow bucket.
+ * SCALE_POWERS: a bucket for zero, and one for each power of two on either side of it.
+ * SCALE_LINEAR: an underflow bucket, `levels` equal steps, and an overflow bucket.
+ * SCALE_LOG_LINEAR: a middle bucket for values under factor^low, and on either side of it the steps
+ * of each magnitude, then an overflow bucket.
+ * SCALE_FINE: a bucket for each small number, and then 64 for each power of two.
+ * The scales for doubles use the leading bits of the value.
  */
-#include "runtime/aggregating.h"
+#include "runtime/parts.h"
 
 static uint64_t absolute(int64_t value)
 {
@@ -19,6 +21,19 @@ static uint32_t quantize_distance(uint64_t size)
     uint32_t bits = size ? 64 - (uint32_t)__builtin_clzll(size) : 0;
 
     return bits < QUANTIZE_ZERO_BUCKET ? bits : QUANTIZE_ZERO_BUCKET;
+}
+
+static uint32_t fine_distance(uint64_t size)
+{
+    uint32_t shift = 63 - FINE_BITS - (uint32_t)__builtin_clzll(size | 1 << FINE_BITS);
+
+    return (shift << FINE_BITS) + (uint32_t)(size >> shift);
+}
+
+/* How many of a double's leading bits its bucket has. */
+static uint32_t real_bucket_bits(enum aggregating_scale scale)
+{
+    return 64 - DOUBLE_FRACTION_BITS + (scale == SCALE_FINE_REAL ? FINE_BITS : 0);
 }
 
 static uint32_t lquantize_bucket(const struct aggregating *how, int64_t value)
@@ -100,30 +115,54 @@ static uint64_t llquantize_size(const struct aggregating *how, uint32_t distance
 
 static uint32_t middle_bucket(const struct aggregating *how)
 {
-    return how->function == AGGREGATE_QUANTIZE ? QUANTIZE_ZERO_BUCKET : llquantize_middle(how);
+    if (aggregating_scale(how) == SCALE_LOG_LINEAR)
+        return llquantize_middle(how);
+    return aggregating_scale(how) == SCALE_FINE ? FINE_ZERO_BUCKET : QUANTIZE_ZERO_BUCKET;
 }
 
 uint32_t aggregating_bucket_count(const struct aggregating *how)
 {
-    if (how->function == AGGREGATE_LQUANTIZE)
+    switch (aggregating_scale(how)) {
+    case SCALE_NONE:
+        return 1;
+    case SCALE_LINEAR:
         return (uint32_t)how->levels + 2;
-    return 2 * middle_bucket(how) + 1;
+    case SCALE_EXPONENT:
+    case SCALE_FINE_REAL:
+        return 1U << real_bucket_bits(aggregating_scale(how));
+    default:
+        return 2 * middle_bucket(how) + 1;
+    }
 }
 
 uint32_t aggregating_bucket(const struct aggregating *how, int64_t value)
 {
-    if (how->function == AGGREGATE_LQUANTIZE)
-        return lquantize_bucket(how, value);
+    uint32_t distance;
 
-    uint32_t distance = how->function == AGGREGATE_QUANTIZE
-                            ? quantize_distance(absolute(value))
-                            : llquantize_distance(how, absolute(value));
+    switch (aggregating_scale(how)) {
+    case SCALE_NONE:
+        return 0;
+    case SCALE_POWERS:
+        distance = quantize_distance(absolute(value));
+        break;
+    case SCALE_LINEAR:
+        return lquantize_bucket(how, value);
+    case SCALE_LOG_LINEAR:
+        distance = llquantize_distance(how, absolute(value));
+        break;
+    case SCALE_FINE:
+        distance = fine_distance(absolute(value));
+        break;
+    default:
+        return (uint32_t)((double_order((uint64_t)value) ^ DOUBLE_SIGN) >>
+                          (64 - real_bucket_bits(aggregating_scale(how))));
+    }
     return value < 0 ? middle_bucket(how) - distance : middle_bucket(how) + distance;
 }
 
 int64_t aggregating_bucket_value(const struct aggregating *how, uint32_t bucket)
 {
-    if (how->function == AGGREGATE_LQUANTIZE)
+    if (aggregating_scale(how) == SCALE_LINEAR)
         return bucket ? how->base + (int64_t)(bucket - 1) * how->step : (int64_t)how->base - 1;
 
     uint32_t middle = middle_bucket(how);
@@ -131,7 +170,7 @@ int64_t aggregating_bucket_value(const struct aggregating *how, uint32_t bucket)
     if (distance == 0)
         return 0;
 
-    uint64_t size = how->function == AGGREGATE_QUANTIZE ? UINT64_C(1) << (distance - 1)
-                                                        : llquantize_size(how, distance);
+    uint64_t size = aggregating_scale(how) == SCALE_POWERS ? UINT64_C(1) << (distance - 1)
+                                                           : llquantize_size(how, distance);
     return (int64_t)(bucket < middle ? -size : size);
 }

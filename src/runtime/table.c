@@ -1,5 +1,6 @@
 #include "runtime/table.h"
 
+#include "runtime/parts.h"
 #include "runtime/record.h"
 #include "runtime/system.h"
 
@@ -22,47 +23,7 @@ static bool matches(const struct table_entry *entry, const struct lookup *lookup
     return true;
 }
 
-static void add_square(uint64_t *sum, int64_t value)
-{
-    __extension__ unsigned __int128 total = (unsigned __int128)sum[1] << 64 | sum[0];
-
-    total += __extension__(unsigned __int128)((__int128)value * value);
-    sum[0] = (uint64_t)total;
-    sum[1] = (uint64_t)(total >> 64);
-}
-
-static void apply(enum aggregating_function function, uint64_t *state, const uint64_t *values)
-{
-    switch (function) {
-    case AGGREGATE_COUNT:
-        state[0]++;
-        break;
-    case AGGREGATE_SUM:
-        state[0] += values[0];
-        break;
-    case AGGREGATE_MIN:
-        if ((int64_t)values[0] < (int64_t)state[0])
-            state[0] = values[0];
-        break;
-    case AGGREGATE_MAX:
-        if ((int64_t)values[0] > (int64_t)state[0])
-            state[0] = values[0];
-        break;
-    case AGGREGATE_AVG:
-    case AGGREGATE_STDDEV:
-        state[0]++;
-        state[1] += values[0];
-        if (function == AGGREGATE_STDDEV)
-            add_square(state + 2, (int64_t)values[0]);
-        break;
-    default:
-        state[0] += values[1];
-        break;
-    }
-}
-
-static void fill_entry(struct table_entry *entry, const struct lookup *lookup,
-                       enum aggregating_function function, const uint64_t *values)
+static void fill_entry(struct table_entry *entry, const struct lookup *lookup)
 {
     entry->tag = lookup->tag;
     entry->bucket = lookup->bucket;
@@ -71,10 +32,6 @@ static void fill_entry(struct table_entry *entry, const struct lookup *lookup,
         entry->words[i] = 0;
     for (uint64_t i = 0; i < table_words(lookup->key_size); i++)
         entry->words[lookup->state_words + i] = lookup->key[i];
-    if (function == AGGREGATE_MIN || function == AGGREGATE_MAX)
-        entry->words[0] = values[0];
-    else
-        apply(function, entry->words, values);
 }
 
 static bool make_key(struct firing *firing, const struct image_update *update,
@@ -103,14 +60,15 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
 {
     const struct image_update *update = &firing->probe->image->updates[index];
     const struct layout *layout = firing_layout(firing);
-    enum aggregating_function function = update->how.function;
-    const uint64_t *values = operands + update->keys.count;
-    struct lookup lookup = {.tag = index + 1, .state_words = aggregating_words(function)};
+    unsigned parts = aggregating_parts(&update->how);
+    uint64_t value = parts == PART_COUNT ? 0 : operands[update->keys.count];
+    uint64_t weight = parts & PARTS_ARE_WEIGHTED ? operands[update->keys.count + 1] : 1;
+    struct lookup lookup = {.tag = index + 1, .state_words = parts_words(parts)};
 
     if (!make_key(firing, update, operands, &lookup))
         return;
-    if (aggregating_is_histogram(function))
-        lookup.bucket = aggregating_bucket(&update->how, (int64_t)values[0]);
+    if (aggregating_scale(&update->how) != SCALE_NONE)
+        lookup.bucket = aggregating_bucket(&update->how, (int64_t)value);
 
     uint8_t *base = (uint8_t *)firing + (uint32_t)firing->table;
     struct table *table = (void *)base;
@@ -122,7 +80,7 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
     for (uint32_t at = *head; at; at = entry->next) {
         entry = (void *)(base + at);
         if (matches(entry, &lookup)) {
-            apply(function, entry->words, values);
+            parts_update(parts, entry->words, value, weight, false);
             return;
         }
     }
@@ -135,7 +93,8 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
         return;
     }
     entry = (void *)(base + at);
-    fill_entry(entry, &lookup, function, values);
+    fill_entry(entry, &lookup);
+    parts_update(parts, entry->words, value, weight, true);
     entry->next = *head;
     store_release(&table->used, table->used + (uint32_t)size);
     store_release(head, (uint32_t)at);

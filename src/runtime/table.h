@@ -45,7 +45,7 @@ enum {
     TABLE_LEAST_BITS = 7
 };
 
-_Static_assert(QUANTIZE_BUCKETS <= 1 << TABLE_LEAST_BITS, "the JIT does not mask a bucket");
+_Static_assert(QUANTIZE_BUCKETS <= 1 << TABLE_LEAST_BITS, "the JIT does not mask such a bucket");
 
 static inline uint64_t table_chain(const struct layout *layout, uint64_t hash, uint32_t update,
                                    uint32_t bucket)

@@ -183,6 +183,7 @@ def test_metrics(dowse_once):
         'dowse_size_bytes_bucket{key0="a",le="3"} 1',
         'dowse_size_bytes_bucket{key0="a",le="7"} 2',
         'dowse_size_bytes_bucket{key0="a",le="+Inf"} 2',
+        'dowse_size_bytes_sum{key0="a"} 6',
         'dowse_size_bytes_count{key0="a"} 2',
     ]
     assert lines[-2:] == ["# EOF", ""] and lines.count("# EOF") == 1

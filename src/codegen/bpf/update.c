@@ -12,31 +12,40 @@ enum {
     /* These bound a program's size, and the branches that the verifier puts aside. */
     MOST_QUICK_UPDATES = 32,
     LONGEST_QUICK_KEY = 4 * WORD,
+    QUICK_PARTS = PART_SUM | PART_COUNT | PART_MIN | PART_MAX,
     /* The first two are the runtime's arguments too. */
     UPDATE = BPF_REG_2,
-    VALUE = BPF_REG_5,
+    OPERAND = BPF_REG_5, /* the last one: a histogram's weight, or else the value */
     SLOT = BPF_REG_4,
     ENTRY = BPF_REG_3,
 };
 
 #define IN_ENTRY(member) ((int16_t)offsetof(struct ebpf_table_entry, member))
 
-/* Leaves a histogram's bucket in r0. */
+/* Leaves the value's bucket in r0. */
 static void find_bucket(const struct ebpf_translator *translator, const struct aggregating *how)
 {
-    const int32_t linear[] = {how->base, how->step, how->levels, 0};
-    const int32_t logarithmic[] = {how->factor, how->low, how->high, how->steps};
-    bool is_linear = how->function == AGGREGATE_LQUANTIZE;
+    const struct {
+        const char *function;
+        size_t parameter_count;
+        int32_t parameters[4];
+    } scales[] = {
+        [SCALE_POWERS] = {.function = "quantize_bucket"},
+        [SCALE_LINEAR] = {"linear_bucket", 3, {how->base, how->step, how->levels}},
+        [SCALE_LOG_LINEAR] = {"log_linear_bucket",
+                              4,
+                              {how->factor, how->low, how->high, how->steps}},
+        [SCALE_FINE] = {.function = "fine_bucket"},
+        [SCALE_EXPONENT] = {.function = "exponent_bucket"},
+        [SCALE_FINE_REAL] = {.function = "fine_real_bucket"},
+    };
+    enum aggregating_scale scale = aggregating_scale(how);
 
-    ebpf_put_pushed(translator, BPF_REG_1, 2);
-    if (how->function == AGGREGATE_QUANTIZE) {
-        ebpf_call_plain(translator, "quantize_bucket");
-        return;
-    }
-    for (size_t i = 0; i < ARRAY_LENGTH(linear); i++)
+    ebpf_put_pushed(translator, BPF_REG_1, aggregating_operands(how));
+    for (size_t i = 0; i < scales[scale].parameter_count; i++)
         ebpf_alu_constant(translator->code, BPF_MOV, (uint8_t)(BPF_REG_2 + i),
-                          (is_linear ? linear : logarithmic)[i]);
-    ebpf_call_plain(translator, is_linear ? "linear_bucket" : "log_linear_bucket");
+                          scales[scale].parameters[i]);
+    ebpf_call_plain(translator, scales[scale].function);
 }
 
 static void load_key_word(const struct ebpf_translator *translator, uint32_t at)
@@ -105,31 +114,75 @@ static void find_first_entry(const struct ebpf_translator *translator, uint32_t 
     }
 }
 
-static void apply(struct ebpf_code *code, enum aggregating_function function, uint32_t done)
+static int16_t part_place(unsigned parts, enum aggregating_part part)
 {
-    int16_t word = IN_ENTRY(words);
+    return (int16_t)(IN_ENTRY(words) + (int)parts_offset(parts, part) * WORD);
+}
 
-    ebpf_load(code, WORD, BPF_REG_0, ENTRY, word);
-    if (function == AGGREGATE_AVG) {
-        ebpf_alu_constant(code, BPF_ADD, BPF_REG_0, 1);
-        ebpf_store(code, WORD, ENTRY, word, BPF_REG_0);
-        word += WORD;
-        ebpf_load(code, WORD, BPF_REG_0, ENTRY, word);
-    }
-    if (function == AGGREGATE_MIN || function == AGGREGATE_MAX)
-        ebpf_jump(code, function == AGGREGATE_MIN ? BPF_JSGE : BPF_JSLE, VALUE, BPF_REG_0, done);
+/* This comes before the other parts, since an overflow has the runtime do the whole update. */
+static void add_to_sum(struct ebpf_code *code, int16_t place, uint32_t missed)
+{
+    ebpf_load(code, WORD, BPF_REG_0, ENTRY, place);
+    ebpf_alu(code, BPF_MOV, BPF_REG_1, BPF_REG_0);
+    ebpf_alu(code, BPF_ADD, BPF_REG_1, OPERAND);
+    /* It has overflowed if the total's sign differs from those of both terms. */
+    ebpf_alu(code, BPF_MOV, BPF_REG_4, OPERAND);
+    ebpf_alu(code, BPF_XOR, BPF_REG_4, BPF_REG_1);
+    ebpf_alu(code, BPF_XOR, BPF_REG_0, BPF_REG_1);
+    ebpf_alu(code, BPF_AND, BPF_REG_0, BPF_REG_4);
+    ebpf_jump_constant(code, BPF_JSLT, BPF_REG_0, 0, missed);
+    ebpf_store(code, WORD, ENTRY, place, BPF_REG_1);
+}
+
+static void add_to_count(struct ebpf_code *code, int16_t place, bool is_weighted)
+{
+    ebpf_load(code, WORD, BPF_REG_0, ENTRY, place);
+    if (is_weighted)
+        ebpf_alu(code, BPF_ADD, BPF_REG_0, OPERAND);
     else
-        ebpf_alu(code, BPF_ADD, VALUE, BPF_REG_0);
-    ebpf_store(code, WORD, ENTRY, word, VALUE);
-    ebpf_goto(code, done);
+        ebpf_alu_constant(code, BPF_ADD, BPF_REG_0, 1);
+    ebpf_store(code, WORD, ENTRY, place, BPF_REG_0);
+}
+
+static void keep_extreme(struct ebpf_code *code, int16_t place, uint8_t condition_to_stand)
+{
+    uint32_t stands = ebpf_labels(code, 1);
+
+    ebpf_load(code, WORD, BPF_REG_0, ENTRY, place);
+    ebpf_jump(code, condition_to_stand, OPERAND, BPF_REG_0, stands);
+    ebpf_store(code, WORD, ENTRY, place, OPERAND);
+    ebpf_bind(code, stands);
+}
+
+/* Does what parts_update does, to ENTRY. */
+static void update_parts(struct ebpf_code *code, unsigned parts, uint32_t missed)
+{
+    if (parts & PART_SUM)
+        add_to_sum(code, part_place(parts, PART_SUM), missed);
+    if (parts & PART_COUNT)
+        add_to_count(code, part_place(parts, PART_COUNT), parts & PARTS_ARE_WEIGHTED);
+    if (parts & PART_MIN)
+        keep_extreme(code, part_place(parts, PART_MIN), BPF_JSGE);
+    if (parts & PART_MAX)
+        keep_extreme(code, part_place(parts, PART_MAX), BPF_JSLE);
 }
 
 static bool can_be_quick(const struct ebpf_translator *translator, const struct dif_fields *keys,
-                         enum aggregating_function function)
+                         unsigned parts)
 {
-    return translator->quick_updates < MOST_QUICK_UPDATES && function != AGGREGATE_STDDEV &&
+    return translator->quick_updates < MOST_QUICK_UPDATES &&
+           (!(parts & ~(unsigned)QUICK_PARTS) || parts == (PART_COUNT | PARTS_ARE_WEIGHTED)) &&
            dif_fields_are_integers(keys) && ebpf_packed_size(keys) <= LONGEST_QUICK_KEY &&
            translator->layout->key.offset <= INT16_MAX - LONGEST_QUICK_KEY;
+}
+
+/* Loads the operand this far from the end, or 0 for a function that takes none. */
+static void put_operand(const struct ebpf_translator *translator, uint8_t to, unsigned distance)
+{
+    if (distance)
+        ebpf_put_pushed(translator, to, distance);
+    else
+        ebpf_set(translator->code, to, 0);
 }
 
 void ebpf_translate_aggregate(struct ebpf_translator *translator, uint32_t word)
@@ -137,15 +190,17 @@ void ebpf_translate_aggregate(struct ebpf_translator *translator, uint32_t word)
     const struct dif_update *update = &translator->program->updates.items[dif_label(word)];
     const struct aggregating *how =
         &translator->program->aggregations.items[update->aggregation].how;
-    uint32_t key_place = sizeof(struct ebpf_table_entry) + aggregating_words(how->function) * WORD;
+    unsigned parts = aggregating_parts(how);
+    unsigned operands = aggregating_operands(how);
+    uint32_t key_place = sizeof(struct ebpf_table_entry) + parts_words(parts) * WORD;
     struct ebpf_code *code = translator->code;
     uint32_t missed = ebpf_labels(code, 2);
     uint32_t done = missed + 1;
 
-    ebpf_put_key(translator, &update->keys, 0, aggregating_operands(how->function));
+    ebpf_put_key(translator, &update->keys, 0, operands);
     if (!dif_fields_are_integers(&update->keys))
         ebpf_check_fault(translator);
-    if (aggregating_is_histogram(how->function)) {
+    if (aggregating_scale(how) != SCALE_NONE) {
         find_bucket(translator, how);
         ebpf_alu(code, BPF_MOV, UPDATE, BPF_REG_0);
         ebpf_alu_constant(code, BPF_LSH, UPDATE, 32);
@@ -153,18 +208,16 @@ void ebpf_translate_aggregate(struct ebpf_translator *translator, uint32_t word)
     } else {
         ebpf_set(code, UPDATE, dif_label(word) + 1);
     }
-    if (how->function == AGGREGATE_COUNT)
-        ebpf_set(code, VALUE, 1);
-    else
-        ebpf_put_pushed(translator, VALUE, 1);
-    if (can_be_quick(translator, &update->keys, how->function)) {
+    put_operand(translator, OPERAND, operands > 0);
+    if (can_be_quick(translator, &update->keys, parts)) {
         translator->quick_updates++;
         find_first_entry(translator, (uint32_t)ebpf_packed_size(&update->keys), key_place, missed);
-        apply(code, how->function, done);
+        update_parts(code, parts, missed);
+        ebpf_goto(code, done);
     }
     ebpf_bind(code, missed);
-    ebpf_set(code, BPF_REG_3, how->function);
-    ebpf_set(code, BPF_REG_4, key_place);
+    ebpf_set(code, BPF_REG_3, (uint64_t)key_place << 32 | parts);
+    put_operand(translator, BPF_REG_4, operands);
     ebpf_call_runtime(translator, "aggregate", NULL);
     ebpf_bind(code, done);
 }

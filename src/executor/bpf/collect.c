@@ -62,8 +62,7 @@ static int empty_table(const struct ebpf_machine *machine, struct ebpf_table *ta
         if (!entry->update)
             break;
         words = aggregating_words(
-            program->aggregations.items[program->updates.items[delta.update].aggregation]
-                .how.function);
+            &program->aggregations.items[program->updates.items[delta.update].aggregation].how);
         memcpy(delta.words, entry->words, words * sizeof(uint64_t));
         delta.key = (const uint8_t *)&entry->words[words];
         at += sizeof(*entry) + (words + (delta.key_size + 7) / 8) * sizeof(uint64_t);

@@ -72,8 +72,7 @@ static int take_entry(struct machine *machine, struct table *table, const uint8_
     struct aggregation_delta delta = {entry.tag - 1, entry.bucket, .key_size = entry.key_size};
     const struct dif_update *update = &program->updates.items[delta.update];
     size_t state_size =
-        aggregating_words(program->aggregations.items[update->aggregation].how.function) *
-        sizeof(uint64_t);
+        aggregating_words(&program->aggregations.items[update->aggregation].how) * sizeof(uint64_t);
     uint64_t key_words = table_words(entry.key_size);
 
     if (sizeof(entry) + state_size + key_words * sizeof(uint64_t) > available)

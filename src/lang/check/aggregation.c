@@ -11,9 +11,12 @@ enum {
 
 const char *aggregating_name(size_t function)
 {
-#define AGGREGATING(NAME, name, operands, words) #name,
-    static const char *const names[] = {AGGREGATING_FUNCTIONS(AGGREGATING)};
+    static const char *const names[] = {
+#define AGGREGATING(NAME, name, parts, scale) #name,
+#include "runtime/aggregating.def"
 #undef AGGREGATING
+    };
+
     return function < ARRAY_LENGTH(names) ? names[function] : NULL;
 }
 
@@ -44,13 +47,16 @@ bool find_aggregation(struct compiler *compiler, const struct node *node, uint32
     return true;
 }
 
+/* How many constants may follow a function's value, at the least and at the most. */
+static const uint8_t parameter_counts[AGGREGATING_FUNCTION_COUNT][2] = {
+    [AGGREGATE_LQUANTIZE] = {2, 3},
+    [AGGREGATE_LLQUANTIZE] = {4, 4},
+    [AGGREGATE_PERCENTILE] = {1, 2},
+};
+
 static bool check_function(struct compiler *compiler, const struct node *call,
                            struct aggregating *how)
 {
-    static const uint32_t counts[][2] = {[AGGREGATE_QUANTIZE] = {1, 2},
-                                         [AGGREGATE_LQUANTIZE] = {3, 5},
-                                         [AGGREGATE_LLQUANTIZE] = {5, 6}};
-
     if (call->kind == NODE_CALL && !is_function(compiler, call->text)) {
         report_unknown_function(compiler, call);
         return false;
@@ -59,20 +65,22 @@ static bool check_function(struct compiler *compiler, const struct node *call,
         return compiler_refuse(compiler, call->location, D_AGG_FUNC,
                                "an aggregation takes an aggregating function, such as count()");
 
-    uint32_t operands = aggregating_operands(how->function);
-    if (!aggregating_is_histogram(how->function))
-        return check_argument_count(compiler, call, operands, operands);
-    return check_argument_count(compiler, call, counts[how->function][0],
-                                counts[how->function][1]) &&
+    const uint8_t *parameters = parameter_counts[how->function];
+    uint32_t operands = aggregating_operands(how);
+
+    /* A metric with buckets or quantiles has a sum too. Other formats don't pay for it. */
+    how->keeps_sum = compiler->setup.options->oformat == OUTPUT_OPENMETRICS &&
+                     (aggregating_is_histogram(how) || how->function == AGGREGATE_PERCENTILES);
+    return check_argument_count(compiler, call, (operands > 0) + (uint32_t)parameters[0],
+                                operands + parameters[1]) &&
            check_histogram(compiler, call, how);
 }
 
 /* Appends the value and, for a histogram, the weight. */
 static struct expr *add_operands(struct compiler *compiler, struct expr *update,
-                                 const struct node *call, enum aggregating_function function)
+                                 const struct node *call, const struct aggregating *how)
 {
-    static const uint32_t weight_positions[] = {
-        [AGGREGATE_QUANTIZE] = 1, [AGGREGATE_LQUANTIZE] = 4, [AGGREGATE_LLQUANTIZE] = 5};
+    uint32_t weight_position = 1U + parameter_counts[how->function][1];
     const struct type *type = type_basic(BASIC_LONG);
 
     if (!call->first)
@@ -82,11 +90,11 @@ static struct expr *add_operands(struct compiler *compiler, struct expr *update,
     if (value && !expr_is_scalar(value))
         return wrong_argument(compiler, call, 0, D_AGG_SCALAR, "an integer", value);
     update = expr_add(compiler, update, convert(compiler, value, type));
-    if (!aggregating_is_histogram(function))
+    if (!aggregating_is_histogram(how))
         return update;
     return expr_add(compiler, update,
-                    call->count > weight_positions[function]
-                        ? check_argument(compiler, call, weight_positions[function], type)
+                    call->count > weight_position
+                        ? check_argument(compiler, call, weight_position, type)
                         : expr_integer(compiler, type, 1, call->location));
 }
 
@@ -177,8 +185,7 @@ struct expr *check_aggregate(struct compiler *compiler, const struct node *assig
         fields_add_briefly(compiler, &list, check_key(compiler, key));
     aggregation.keys = (struct dif_fields){list.items, list.count};
 
-    struct expr *expr =
-        add_operands(compiler, list.owner, assignment->last, aggregation.how.function);
+    struct expr *expr = add_operands(compiler, list.owner, assignment->last, &aggregation.how);
     const struct symbol *symbol =
         expr ? declare_aggregation(compiler, assignment, &aggregation) : NULL;
     if (!symbol)

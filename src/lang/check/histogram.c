@@ -1,5 +1,5 @@
 /*
- * histogram.c - the constants that shape lquantize() and llquantize().
+ * histogram.c - the constants that shape lquantize(), llquantize() and percentile().
  */
 #include "lang/check/check.h"
 
@@ -22,6 +22,11 @@ static const struct parameter logarithmic[] = {
     {"low magnitude", D_LLQUANT_LMAGTYPE, D_LLQUANT_LMAGVAL, D_LLQUANT_MATCHLMAG, 0, UINT16_MAX},
     {"high magnitude", D_LLQUANT_HMAGTYPE, D_LLQUANT_HMAGVAL, D_LLQUANT_MATCHHMAG, 0, UINT16_MAX},
     {"number of steps", D_LLQUANT_STEPTYPE, D_LLQUANT_STEPVAL, D_LLQUANT_MATCHSTEPS, 1, UINT16_MAX},
+};
+
+static const struct parameter fraction[] = {
+    {"rank", D_PROTO_ARG, D_PROTO_ARG, D_AGG_REDEF, 0, INT32_MAX},
+    {"denominator", D_PROTO_ARG, D_PROTO_ARG, D_AGG_REDEF, 1, INT32_MAX},
 };
 
 /* The parameters follow the call's first argument. */
@@ -108,8 +113,25 @@ static bool check_logarithmic(struct compiler *compiler, const struct node *call
     return true;
 }
 
+static bool check_fraction(struct compiler *compiler, const struct node *call,
+                           struct aggregating *how)
+{
+    how->out_of = 100;
+    if (!read_parameter(compiler, call, fraction, 0, &how->rank) ||
+        (call->count > 2 && !read_parameter(compiler, call, fraction, 1, &how->out_of)))
+        return false;
+    if (how->rank > how->out_of)
+        return compiler_refuse(compiler, call->location, D_PROTO_ARG,
+                               "percentile() cannot give %d out of %d; the 99.9th is "
+                               "percentile(x, 999, 1000)",
+                               how->rank, how->out_of);
+    return true;
+}
+
 bool check_histogram(struct compiler *compiler, const struct node *call, struct aggregating *how)
 {
+    if (how->function == AGGREGATE_PERCENTILE)
+        return check_fraction(compiler, call, how);
     if (how->function == AGGREGATE_LQUANTIZE)
         return check_linear(compiler, call, how);
     return how->function != AGGREGATE_LLQUANTIZE || check_logarithmic(compiler, call, how);
@@ -129,6 +151,8 @@ bool check_same_histogram(struct compiler *compiler, const struct node *call,
         {&logarithmic[1], first->low != now->low},
         {&logarithmic[2], first->high != now->high},
         {&logarithmic[3], first->steps != now->steps},
+        {&fraction[0], first->rank != now->rank},
+        {&fraction[1], first->out_of != now->out_of},
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(pairs); i++)

@@ -57,8 +57,7 @@ static int compare_results(const struct table *table, const struct table_row *le
 {
     int order = (left->rank > right->rank) - (left->rank < right->rank);
 
-    if (table->column_count == 1 &&
-        !aggregating_is_histogram(left->owner->aggregation.how.function))
+    if (table->column_count == 1 && !aggregating_is_histogram(&left->owner->aggregation.how))
         return order;
     for (size_t i = 0; i < table->column_count && !order; i++) {
         size_t column = (table->order.first_column + i) % table->column_count;

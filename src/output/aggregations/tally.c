@@ -4,240 +4,143 @@
 #include <stdlib.h>
 #include <string.h>
 
-__extension__ typedef unsigned __int128 uint128;
+#include "runtime/parts.h"
 
-/* A histogram keeps only the run of buckets that it has touched. */
-struct window {
-    int64_t *totals;
-    uint32_t first;
+/*
+ * The tally of a function with a scale. Each item is a bucket's number and then its state.
+ *
+ * The tally of any other function is its one state. If zeros are a possible minimum or maximum, a
+ * word follows that is set once the state has a value.
+ */
+struct bucket_list {
+    uint64_t *items;
     uint32_t count;
+    uint32_t capacity;
 };
 
-struct extreme {
-    int64_t value;
-    bool is_set;
-};
-
-/* The other functions keep the probe's words. */
-enum {
-    WORD_COUNT,
-    WORD_SUM,
-    WORD_SQUARES_LOW,
-    WORD_SQUARES_HIGH
-};
-
-static bool is_extreme(const struct aggregating *how)
+static bool has_scale(const struct aggregating *how)
 {
-    return how->function == AGGREGATE_MIN || how->function == AGGREGATE_MAX;
+    return aggregating_scale(how) != SCALE_NONE;
+}
+
+static bool has_extreme(const struct aggregating *how)
+{
+    return aggregating_parts(how) & (PART_MIN | PART_MAX);
 }
 
 size_t tally_size(const struct aggregating *how)
 {
-    if (aggregating_is_histogram(how->function))
-        return sizeof(struct window);
-    if (is_extreme(how))
-        return sizeof(struct extreme);
-    return aggregating_words(how->function) * sizeof(uint64_t);
+    if (has_scale(how))
+        return sizeof(struct bucket_list);
+    return (aggregating_words(how) + has_extreme(how)) * sizeof(uint64_t);
 }
 
-static int widen_window(struct window *window, uint32_t bucket)
+/* The index of the bucket's item, or of the place where it belongs. */
+static size_t find_item(const struct bucket_list *list, size_t item_words, uint32_t bucket)
 {
-    uint32_t old_first = window->count ? window->first : bucket;
-    uint32_t old_end = old_first + window->count;
-    uint32_t first = bucket < old_first ? bucket : old_first;
-    uint32_t end = bucket >= old_end ? bucket + 1 : old_end;
-    int64_t *totals = calloc(end - first, sizeof(*totals));
+    size_t low = 0;
 
-    if (!totals)
-        return -ENOMEM;
-    if (window->count)
-        memcpy(totals + (old_first - first), window->totals, window->count * sizeof(*totals));
-    free(window->totals);
-    *window = (struct window){totals, first, end - first};
+    for (size_t high = list->count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (list->items[middle * item_words] < bucket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int insert_item(struct bucket_list *list, size_t item_words, size_t index, uint32_t bucket)
+{
+    size_t item_size = item_words * sizeof(uint64_t);
+
+    if (list->count == list->capacity) {
+        uint32_t capacity = list->capacity + list->capacity / 2 + 1;
+        uint64_t *items = realloc(list->items, capacity * item_size);
+
+        if (!items)
+            return -ENOMEM;
+        list->items = items;
+        list->capacity = capacity;
+    }
+
+    uint64_t *item = list->items + index * item_words;
+    memmove(item + item_words, item, (list->count++ - index) * item_size);
+    memset(item, 0, item_size);
+    *item = bucket;
     return 0;
-}
-
-static int add_to_window(struct window *window, uint32_t bucket, uint64_t weight)
-{
-    if (bucket - window->first >= window->count && widen_window(window, bucket) < 0)
-        return -ENOMEM;
-
-    int64_t *total = &window->totals[bucket - window->first];
-    *total = (int64_t)((uint64_t)*total + weight);
-    return 0;
-}
-
-static void add_to_extreme(const struct aggregating *how, struct extreme *extreme, int64_t value)
-{
-    if (!extreme->is_set || (value < extreme->value) == (how->function == AGGREGATE_MIN))
-        *extreme = (struct extreme){value, true};
 }
 
 int tally_add(const struct aggregating *how, void *tally, uint32_t bucket, const uint64_t *words)
 {
-    uint64_t *sums = tally;
+    unsigned parts = aggregating_parts(how);
+    size_t state_words = parts_words(parts);
 
-    if (aggregating_is_histogram(how->function))
-        return add_to_window(tally, bucket, words[0]);
-    if (is_extreme(how)) {
-        add_to_extreme(how, tally, (int64_t)words[0]);
+    if (!has_scale(how)) {
+        uint64_t *state = tally;
+
+        parts_merge(parts, state, words, has_extreme(how) && !state[state_words]);
+        if (has_extreme(how))
+            state[state_words] = true;
         return 0;
     }
-    for (unsigned i = 0; i < aggregating_words(how->function); i++)
-        sums[i] += words[i];
-    if (how->function == AGGREGATE_STDDEV && sums[WORD_SQUARES_LOW] < words[WORD_SQUARES_LOW])
-        sums[WORD_SQUARES_HIGH]++;
+
+    struct bucket_list *list = tally;
+    size_t index = find_item(list, state_words + 1, bucket);
+    size_t at = index * (state_words + 1);
+    bool is_new = index == list->count || list->items[at] != bucket;
+
+    if (is_new && insert_item(list, state_words + 1, index, bucket) < 0)
+        return -ENOMEM;
+    parts_merge(parts, &list->items[at + 1], words, is_new);
     return 0;
 }
 
 void tally_clear(const struct aggregating *how, void *tally)
 {
-    if (aggregating_is_histogram(how->function))
-        free(((struct window *)tally)->totals);
+    if (has_scale(how))
+        free(((struct bucket_list *)tally)->items);
     memset(tally, 0, tally_size(how));
 }
 
-static int64_t divide(int64_t amount, int64_t divisor)
+size_t tally_cell_count(const struct aggregating *how, const void *tally)
 {
-    if (divisor == 0)
+    if (!tally)
         return 0;
-    return divisor == -1 ? (int64_t)(0 - (uint64_t)amount) : amount / divisor;
+    return has_scale(how) ? ((const struct bucket_list *)tally)->count : 1;
 }
 
-static uint64_t square_root(uint128 square)
+struct cell tally_cell(const struct aggregating *how, const void *tally, size_t index)
 {
-    uint64_t root = 0;
+    unsigned parts = aggregating_parts(how);
+    const uint64_t *state = tally;
+    struct cell cell = {0};
 
-    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1)
-        if ((uint128)(root | bit) * (root | bit) <= square)
-            root |= bit;
-    return root;
-}
-
-/* The mean is never rounded on its own: that would swamp a small spread of large values. */
-static int64_t standard_deviation(const uint64_t *words)
-{
-    uint128 squares = (uint128)words[WORD_SQUARES_HIGH] << 64 | words[WORD_SQUARES_LOW];
-    uint64_t sum = (int64_t)words[WORD_SUM] < 0 ? -words[WORD_SUM] : words[WORD_SUM];
-    uint64_t count = words[WORD_COUNT];
-
-    if (count == 0)
-        return 0;
-
-    uint128 explained = ((uint128)sum * sum + count - 1) / count;
-    return squares > explained ? (int64_t)square_root((squares - explained) / count) : 0;
-}
-
-static int64_t plain_value(const struct result *result)
-{
-    const uint64_t *words = result->tally;
-
-    if (!words)
-        return 0;
-    if (is_extreme(result->how))
-        return ((const struct extreme *)result->tally)->value;
-    if (result->how->function == AGGREGATE_AVG)
-        return divide((int64_t)words[WORD_SUM], (int64_t)words[WORD_COUNT]);
-    if (result->how->function == AGGREGATE_STDDEV)
-        return standard_deviation(words);
-    return (int64_t)words[0];
-}
-
-int64_t result_normalize(const struct result *result, int64_t amount)
-{
-    return result->divisor == 1 ? amount : divide(amount, result->divisor);
-}
-
-int64_t result_value(const struct result *result)
-{
-    return result_normalize(result, plain_value(result));
-}
-
-int64_t result_bucket(const struct result *result, uint32_t bucket)
-{
-    const struct window *window = result->tally;
-
-    if (!window || bucket - window->first >= window->count)
-        return 0;
-    return window->totals[bucket - window->first];
-}
-
-bool result_span(const struct result *result, uint32_t *first, uint32_t *last)
-{
-    const struct window *window = result->tally;
-    bool found = false;
-
-    for (uint32_t i = 0; window && i < window->count; i++) {
-        if (!window->totals[i])
-            continue;
-        *last = window->first + i;
-        if (!found)
-            *first = *last;
-        found = true;
+    if (has_scale(how)) {
+        state = ((const struct bucket_list *)tally)->items + index * (parts_words(parts) + 1);
+        cell.bucket = (uint32_t)*state++;
     }
-    return found;
+    if (parts & PART_SUM)
+        cell.sum = (int128)(((uint128)state[1] << 64) + (uint128)(int64_t)state[0]);
+    if (parts & PART_COUNT)
+        cell.count = (int64_t)state[parts_offset(parts, PART_COUNT)];
+    if (parts & PART_SQUARES)
+        memcpy(cell.squares, &state[parts_offset(parts, PART_SQUARES)], sizeof(cell.squares));
+    if (parts & PART_MIN)
+        cell.least = (int64_t)state[parts_offset(parts, PART_MIN)];
+    if (parts & PART_MAX)
+        cell.most = (int64_t)state[parts_offset(parts, PART_MAX)];
+    return cell;
 }
 
-/* What each value in a bucket is taken to be. */
-static int64_t bucket_worth(const struct aggregating *how, uint32_t bucket)
+int64_t tally_bucket_count(const struct aggregating *how, const void *tally, uint32_t bucket)
 {
-    bool overflows = how->function == AGGREGATE_LQUANTIZE && bucket > (uint32_t)how->levels;
+    size_t index = tally ? find_item(tally, aggregating_words(how) + 1, bucket) : 0;
 
-    return aggregating_bucket_value(how, bucket) + overflows;
-}
+    if (index == tally_cell_count(how, tally))
+        return 0;
 
-/* `zeros` receives the weight that adds nothing to the sum, which breaks ties. */
-static long double weigh(const struct result *result, int64_t *zeros)
-{
-    const struct window *window = result->tally;
-    long double sum = 0;
-
-    *zeros = 0;
-    if (!aggregating_is_histogram(result->how->function))
-        return (long double)plain_value(result);
-    for (uint32_t i = 0; window && i < window->count; i++) {
-        int64_t worth = bucket_worth(result->how, window->first + i);
-
-        sum += (long double)worth * (long double)window->totals[i];
-        if (worth == 0)
-            *zeros = window->totals[i];
-    }
-    return sum;
-}
-
-long double result_rank(const struct result *result)
-{
-    int64_t zeros;
-
-    return weigh(result, &zeros);
-}
-
-int result_compare(const struct result *left, const struct result *right)
-{
-    int64_t left_zeros;
-    int64_t right_zeros;
-    long double left_rank = weigh(left, &left_zeros);
-    long double right_rank = weigh(right, &right_zeros);
-
-    if (left_rank != right_rank)
-        return left_rank < right_rank ? -1 : 1;
-    return (left_zeros > right_zeros) - (left_zeros < right_zeros);
-}
-
-const char *tally_function_name(const struct aggregating *how)
-{
-#define AGGREGATING(NAME, name, operands, words) #name,
-    static const char *const names[] = {AGGREGATING_FUNCTIONS(AGGREGATING)};
-#undef AGGREGATING
-    return names[how->function];
-}
-
-/* Below zero, a bucket is known by its top; elsewhere, and always for lquantize, by its bottom. */
-int64_t tally_bucket_top(const struct aggregating *how, uint32_t bucket)
-{
-    int64_t next = aggregating_bucket_value(how, bucket + 1);
-
-    if (next > 0 || how->function == AGGREGATE_LQUANTIZE)
-        return next - 1;
-    return aggregating_bucket_value(how, bucket);
+    struct cell cell = tally_cell(how, tally, index);
+    return cell.bucket == bucket ? cell.count : 0;
 }

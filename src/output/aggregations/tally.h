@@ -1,5 +1,5 @@
 /*
- * tally.h - what one key of one aggregation has gathered, and the result that it stands for.
+ * tally.h - what one key of one aggregation has gathered: a state for each bucket that was touched.
  *
  * A tally is tally_size() bytes, aligned to 8. A zeroed one is empty, and it may be moved.
  */
@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 
+#include "output/aggregations/figure.h"
 #include "runtime/aggregating.h"
 
 size_t tally_size(const struct aggregating *how);
@@ -18,33 +19,20 @@ int tally_add(const struct aggregating *how, void *tally, uint32_t bucket, const
 /* Empties the tally, and frees what it holds. */
 void tally_clear(const struct aggregating *how, void *tally);
 
-const char *tally_function_name(const struct aggregating *how);
-
-/* The greatest value in a histogram's bucket, which must not be the last. */
-int64_t tally_bucket_top(const struct aggregating *how, uint32_t bucket);
-
-/* A tally, ready to read. */
-struct result {
-    const struct aggregating *how;
-    const void *tally; /* NULL reads as empty */
-    int64_t divisor;   /* from normalize(); never 0 */
+/* One bucket's state, taken apart. A part that the function lacks is zero. */
+struct cell {
+    int128 sum;
+    int64_t count;
+    int64_t least, most;
+    uint64_t squares[3];
+    uint32_t bucket;
 };
 
-int64_t result_normalize(const struct result *result, int64_t amount);
+/* Cells ascend by bucket. A NULL tally has none, and a function with no scale has at most one. */
+size_t tally_cell_count(const struct aggregating *how, const void *tally);
+struct cell tally_cell(const struct aggregating *how, const void *tally, size_t index);
 
-/* For any function but a histogram. It is normalized. */
-int64_t result_value(const struct result *result);
-
-/* For a histogram: one bucket's total, not normalized. */
-int64_t result_bucket(const struct result *result, uint32_t bucket);
-
-/* For a histogram: its first and last buckets that are not zero. Returns false if all are. */
-bool result_span(const struct result *result, uint32_t *first, uint32_t *last);
-
-/* What results are sorted by: the value, or the sum of all that a histogram has counted. */
-long double result_rank(const struct result *result);
-
-/* Orders results of one aggregation. */
-int result_compare(const struct result *left, const struct result *right);
+/* The count in a bucket, for a function that has a scale. */
+int64_t tally_bucket_count(const struct aggregating *how, const void *tally, uint32_t bucket);
 
 #endif

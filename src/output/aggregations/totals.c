@@ -138,7 +138,7 @@ int totals_add(struct totals *totals, const struct value *keys, uint32_t bucket,
     const struct aggregating *how = &totals->aggregation.how;
     size_t offset = totals->entries.length;
 
-    if (aggregating_is_histogram(how->function) && bucket >= aggregating_bucket_count(how))
+    if (bucket >= aggregating_bucket_count(how))
         return -EBADMSG;
     if (totals->count >= totals->slot_count / 4 * 3 && reindex(totals, totals->count + 1) < 0)
         return -ENOMEM;

@@ -6,7 +6,7 @@
 #ifndef DOWSE_OUTPUT_AGGREGATIONS_TOTALS_H
 #define DOWSE_OUTPUT_AGGREGATIONS_TOTALS_H
 
-#include "output/aggregations/tally.h"
+#include "output/aggregations/result.h"
 #include "output/value.h"
 
 /* A key, then its tally. It stays put until the totals next change. */

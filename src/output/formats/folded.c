@@ -1,6 +1,7 @@
 #include "output/formats/folded.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "output/formats/snapshots.h"
@@ -49,19 +50,6 @@ static void append_stack(struct text *out, const struct value *stack)
     }
 }
 
-static int64_t weight_of(const struct result *result)
-{
-    uint64_t total = 0;
-    uint32_t first;
-    uint32_t last;
-
-    if (!aggregating_is_histogram(result->how->function))
-        return result_value(result);
-    for (bool more = result_span(result, &first, &last); more && first <= last; first++)
-        total += (uint64_t)result_bucket(result, first);
-    return result_normalize(result, (int64_t)total);
-}
-
 /* A recording keeps a stack as its text: a line for each module`function. */
 static bool is_stack(const struct value *key)
 {
@@ -97,9 +85,12 @@ bool folded_append(struct text *out, const struct dif_program *program, const st
 
     for (size_t row = 0; row < table->row_count && !out->failed; row++) {
         struct result result = table_result(table, row, column);
+        struct figure weight = result_value(&result);
         size_t start = out->length;
 
-        if (!result.tally || weight_of(&result) <= 0)
+        if (weight.is_real)
+            weight.real = round(weight.real);
+        if (figure_clamp(weight) <= 0)
             continue;
         if (!is_alone)
             text_printf(out, "@%s;", aggregation->name);
@@ -107,7 +98,7 @@ bool folded_append(struct text *out, const struct dif_program *program, const st
         if (out->length == start)
             text_puts(out, "-;");
         out->length -= !out->failed;
-        text_printf(out, " %" PRId64 "\n", weight_of(&result));
+        text_printf(out, " %" PRId64 "\n", figure_clamp(weight));
     }
     return true;
 }

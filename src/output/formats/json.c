@@ -186,7 +186,7 @@ static void append_bound(struct text *out, const struct aggregating *how, uint32
                          int64_t beyond)
 {
     if (bucket < aggregating_bucket_count(how) - 1)
-        text_printf(out, "%" PRId64, tally_bucket_top(how, bucket) + beyond);
+        text_printf(out, "%" PRId64, histogram_bucket_top(how, bucket) + beyond);
     else
         text_puts(out, "null");
 }
@@ -212,16 +212,28 @@ static void append_buckets(struct text *out, const struct result *result)
     text_append(out, "]", 1);
 }
 
+static void append_figure(struct text *out, const char *name, struct figure figure)
+{
+    text_printf(out, ",\"%s\":", name);
+    if (figure.is_real)
+        append_real(out, figure.real, false);
+    else
+        figure_append(out, figure, 0);
+}
+
 void json_row_members(struct text *out, const struct table *table, size_t row, size_t column)
 {
     struct result result = table_result(table, row, column);
+    const struct aggregator *aggregator = aggregator_of(result.how);
 
     text_puts(out, "\"name\":");
     json_c_string(out, table->columns[column]->aggregation.name);
-    text_printf(out, ",\"function\":\"%s\",\"keys\":", tally_function_name(result.how));
+    text_printf(out, ",\"function\":\"%s\",\"keys\":", aggregator_name(result.how));
     append_values(out, table_keys(table, row), table->key_count);
-    if (aggregating_is_histogram(result.how->function))
+    if (aggregating_is_histogram(result.how))
         append_buckets(out, &result);
     else
-        text_printf(out, ",\"value\":%" PRId64, result_value(&result));
+        append_figure(out, aggregator->columns ? "count" : "value", result_value(&result));
+    for (size_t i = 0; i < aggregator->column_count; i++)
+        append_figure(out, aggregator->columns[i].name, result_column(&result, i));
 }

@@ -4,20 +4,37 @@
  * Each exposition holds every aggregation that has been printed so far, as it was printed last.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "output/formats/snapshots.h"
 
 struct family {
     struct text *out;
     const struct table *table;
     size_t column;
-    const char *name;
-    const char *suffix; /* of the family's name */
-    struct text labels; /* of the row in hand, each with a comma after it */
+    struct text name;
+    struct text labels;   /* of the row in hand, each with a comma after it */
+    struct map spellings; /* how many rows have had labels that another key could share */
     uint32_t first_bucket;
     uint32_t last_bucket;
 };
+
+/* A byte that is spelled out as \377 looks like those four characters, and all NaNs look alike. */
+static void tell_apart(struct family *family)
+{
+    struct text *labels = &family->labels;
+
+    if (!strstr(text_string(labels), "\\\\") && !strstr(text_string(labels), "nan\""))
+        return;
+
+    uintptr_t earlier = (uintptr_t)map_get(&family->spellings, labels->data, labels->length);
+    if (map_put(&family->spellings, labels->data, labels->length, (void *)(earlier + 1)) < 0)
+        labels->failed = true;
+    if (earlier)
+        text_printf(labels, "variant=\"%" PRIuPTR "\",", earlier);
+}
 
 static void spell_labels(struct family *family, size_t row, struct text *scratch)
 {
@@ -35,33 +52,69 @@ static void spell_labels(struct family *family, size_t row, struct text *scratch
         }
         text_puts(&family->labels, "\",");
     }
+    tell_apart(family);
     family->out->failed |= scratch->failed || family->labels.failed;
 }
 
-static void put_sample(struct family *family, const char *suffix, int64_t value)
+/* Ends a sample's line. */
+static void put_value(struct text *out, struct figure value)
 {
-    text_printf(family->out, "dowse_%s%s%s", family->name, family->suffix, suffix);
+    text_puts(out, " ");
+    if (value.is_real && isnan(value.real))
+        text_puts(out, "NaN");
+    else if (value.is_real && isinf(value.real))
+        text_puts(out, value.real < 0 ? "-Inf" : "+Inf");
+    else
+        figure_append(out, value, 0);
+    text_puts(out, "\n");
+}
+
+static void put_sample(struct family *family, const char *suffix, struct figure value)
+{
+    text_printf(family->out, "%s%s", text_string(&family->name), suffix);
     if (family->labels.length > 0)
         text_printf(family->out, "{%.*s}", (int)family->labels.length - 1, family->labels.data);
-    text_printf(family->out, " %" PRId64 "\n", value);
+    put_value(family->out, value);
+}
+
+static void put_count_and_sum(struct family *family, const struct result *result)
+{
+    if (result->how->keeps_sum)
+        put_sample(family, "_sum", figure_divide(result_sum(result), result->divisor));
+    put_sample(family, "_count", result_value(result));
 }
 
 static void put_histogram(struct family *family, const struct result *result)
 {
     uint32_t unbounded = aggregating_bucket_count(result->how) - 1;
+    const char *name = text_string(&family->name);
     const char *labels = text_string(&family->labels);
-    uint64_t total = 0;
+    int128 total = 0;
 
-    for (uint32_t bucket = family->first_bucket; bucket <= family->last_bucket; bucket++) {
-        total += (uint64_t)result_bucket(result, bucket);
-        if (bucket != unbounded)
-            text_printf(family->out, "dowse_%s%s_bucket{%sle=\"%" PRId64 "\"} %" PRId64 "\n",
-                        family->name, family->suffix, labels, tally_bucket_top(result->how, bucket),
-                        result_normalize(result, (int64_t)total));
+    for (uint32_t bucket = family->first_bucket;
+         bucket <= family->last_bucket && bucket < unbounded; bucket++) {
+        total += result_bucket(result, bucket);
+        text_printf(family->out, "%s_bucket{%sle=\"%" PRId64 "\"}", name, labels,
+                    histogram_bucket_top(result->how, bucket));
+        put_value(family->out, figure_divide(figure_of_integer(total), result->divisor));
     }
-    text_printf(family->out, "dowse_%s%s_bucket{%sle=\"+Inf\"} %" PRId64 "\n", family->name,
-                family->suffix, labels, result_normalize(result, (int64_t)total));
-    put_sample(family, "_count", result_normalize(result, (int64_t)total));
+    text_printf(family->out, "%s_bucket{%sle=\"+Inf\"}", name, labels);
+    put_value(family->out, result_value(result));
+    put_count_and_sum(family, result);
+}
+
+static void put_summary(struct family *family, const struct result *result)
+{
+    const struct aggregator *aggregator = aggregator_of(result->how);
+    bool is_empty = result_count(result).integer == 0;
+
+    for (size_t i = 0; i < aggregator->column_count; i++) {
+        text_printf(family->out, "%s{%squantile=\"%g\"}", text_string(&family->name),
+                    text_string(&family->labels),
+                    (double)aggregator->columns[i].permille / PERMILLE);
+        put_value(family->out, is_empty ? figure_of_real(NAN) : result_column(result, i));
+    }
+    put_count_and_sum(family, result);
 }
 
 /* Every row gets the same buckets, so that a query can add rows up. */
@@ -94,22 +147,54 @@ static bool has_reserved_ending(const char *name)
     return false;
 }
 
-static void put_family(struct family *family, struct text *scratch)
+static bool is_aggregation(const struct dif_program *program, const char *name)
+{
+    for (size_t i = 0; i < program->aggregations.count; i++)
+        if (strcmp(program->aggregations.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A name that had to be changed gives way to an aggregation that the script itself named so. */
+static void choose_name(struct text *out, const struct dif_program *program,
+                        const struct dif_aggregation *aggregation)
+{
+    static const char prefix[] = "dowse_";
+    bool is_counter = aggregation->how.function == AGGREGATE_COUNT;
+    bool is_changed = !*aggregation->name;
+
+    text_printf(out, "%s%s", prefix, is_changed ? "aggregation" : aggregation->name);
+    if (!is_counter && has_reserved_ending(text_string(out))) {
+        text_puts(out, "_value");
+        is_changed = true;
+    }
+    while (is_changed && !out->failed && is_aggregation(program, text_string(out) + strlen(prefix)))
+        text_puts(out, "_value");
+    if (is_counter)
+        text_puts(out, "_total");
+}
+
+static const char *type_of(const struct aggregating *how)
+{
+    if (aggregating_is_histogram(how))
+        return "histogram";
+    if (aggregator_of(how)->columns)
+        return "summary";
+    return how->function == AGGREGATE_COUNT ? "counter" : "gauge";
+}
+
+static void put_family(struct family *family, const struct dif_program *program,
+                       struct text *scratch)
 {
     const struct dif_aggregation *aggregation =
         &family->table->columns[family->column]->aggregation;
-    bool is_histogram = aggregating_is_histogram(aggregation->how.function);
-    bool is_counter = aggregation->how.function == AGGREGATE_COUNT;
-    const char *type = is_counter ? "counter" : "gauge";
+    const struct aggregating *how = &aggregation->how;
 
-    family->name = *aggregation->name ? aggregation->name : "aggregation";
-    family->suffix = has_reserved_ending(family->name) ? "_value" : "";
-    if (is_counter)
-        family->suffix = "_total";
-    text_printf(family->out, "# HELP dowse_%s%s @%s = %s()\n# TYPE dowse_%s%s %s\n", family->name,
-                family->suffix, aggregation->name, tally_function_name(&aggregation->how),
-                family->name, family->suffix, is_histogram ? "histogram" : type);
-    if (is_histogram)
+    choose_name(&family->name, program, aggregation);
+    family->out->failed |= family->name.failed;
+    text_printf(family->out, "# HELP %s @%s = %s()\n# TYPE %s %s\n", text_string(&family->name),
+                aggregation->name, aggregator_name(how), text_string(&family->name), type_of(how));
+    if (aggregating_is_histogram(how))
         choose_buckets(family);
     for (size_t row = 0; row < family->table->row_count; row++) {
         struct result result = table_result(family->table, row, family->column);
@@ -117,8 +202,10 @@ static void put_family(struct family *family, struct text *scratch)
         if (!result.tally)
             continue;
         spell_labels(family, row, scratch);
-        if (is_histogram)
+        if (aggregating_is_histogram(how))
             put_histogram(family, &result);
+        else if (aggregator_of(how)->columns)
+            put_summary(family, &result);
         else
             put_sample(family, "", result_value(&result));
     }
@@ -134,8 +221,10 @@ static void take_snapshots(struct output *output, const struct table *table)
                                 .column = column};
 
         if (family.out)
-            put_family(&family, &self->scratch);
+            put_family(&family, output->context->program, &self->scratch);
+        text_release(&family.name);
         text_release(&family.labels);
+        map_release(&family.spellings);
     }
 }
 

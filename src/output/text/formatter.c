@@ -291,15 +291,33 @@ static void convert(const struct formatter *formatter, struct format_part *part,
         convert_bytes(formatter, part, value);
 }
 
+static void convert_figure(const struct formatter *formatter, struct format_part *part,
+                           struct figure figure)
+{
+    if (is_real_conversion(part->conversion))
+        number_append_real(formatter->out, part, figure_real(figure));
+    else if (!figure_is_narrow(figure) && strchr("diuoxX", part->conversion))
+        figure_convert(formatter->out, part, figure);
+    else if (!figure_is_narrow(figure))
+        figure_append(formatter->out, figure, signed_width(part));
+    else
+        convert(formatter, part,
+                &(struct value){.field = &result_field, .integer = (uint64_t)figure.integer});
+}
+
+/* The conversion is applied to each figure of a summary in turn. */
 static void convert_result(const struct formatter *formatter, struct format_part *part,
                            struct result result)
 {
-    if (aggregating_is_histogram(result.how->function))
+    if (aggregating_is_histogram(result.how)) {
         histogram_draw(formatter->out, &result);
-    else
-        convert(
-            formatter, part,
-            &(struct value){.field = &result_field, .integer = (uint64_t)result_value(&result)});
+        return;
+    }
+    convert_figure(formatter, part, result_value(&result));
+    for (size_t i = 0; i < aggregator_of(result.how)->column_count; i++) {
+        text_puts(formatter->out, " ");
+        convert_figure(formatter, part, result_column(&result, i));
+    }
 }
 
 /* `table` is NULL outside printa. */

@@ -5,7 +5,7 @@
 #define DOWSE_OUTPUT_TEXT_HISTOGRAM_H
 
 #include "base/text.h"
-#include "output/aggregations/tally.h"
+#include "output/aggregations/result.h"
 
 /* Starts with a newline, and ends with one. */
 void histogram_draw(struct text *out, const struct result *result);

@@ -15,7 +15,8 @@ enum {
     FLOW_WIDTH = 41,
     TRACED_STRING_WIDTH = 33,
     KEY_STRING_WIDTH = 50,
-    RESULT_WIDTH = 16
+    RESULT_WIDTH = 16,
+    SUMMARY_WIDTH = 10
 };
 
 /* Where one thread is in the indented flow of calls. */
@@ -208,23 +209,77 @@ static void print_action(struct output *output, const struct dif_action *action,
     }
 }
 
-static void print_row(const struct formatter *formatter, const struct table *table, size_t row)
+static void print_keys(const struct formatter *formatter, const struct table *table, size_t row)
 {
     const struct value *keys = table_keys(table, row);
 
     for (size_t i = 0; i < table->key_count; i++)
         print_key(formatter, &keys[i]);
+}
+
+static void print_result(struct text *out, const struct result *result)
+{
+    size_t column_count = aggregator_of(result->how)->column_count;
+
+    if (aggregating_is_histogram(result->how)) {
+        histogram_draw(out, result);
+        return;
+    }
+    text_append(out, " ", 1);
+    figure_append(out, result_value(result), column_count ? SUMMARY_WIDTH : RESULT_WIDTH);
+    for (size_t i = 0; i < column_count; i++) {
+        text_append(out, " ", 1);
+        figure_append(out, result_column(result, i), SUMMARY_WIDTH);
+    }
+}
+
+static void print_row(const struct formatter *formatter, const struct table *table, size_t row)
+{
+    print_keys(formatter, table, row);
     for (size_t i = 0; i < table->column_count; i++) {
         struct result result = table_result(table, row, i);
 
-        if (aggregating_is_histogram(result.how->function)) {
-            histogram_draw(formatter->out, &result);
-            continue;
-        }
-        text_append(formatter->out, " ", 1);
-        number_append_decimal(formatter->out, (uint64_t)result_value(&result), true, RESULT_WIDTH);
+        print_result(formatter->out, &result);
     }
     text_append(formatter->out, "\n", 1);
+}
+
+/* The width of the last line of the first row's keys. */
+static size_t measure_keys(struct formatter formatter, const struct table *table)
+{
+    struct text keys = {0};
+    size_t width = 0;
+
+    formatter.out = &keys;
+    print_keys(&formatter, table, 0);
+    while (width < keys.length && keys.data[keys.length - 1 - width] != '\n')
+        width++;
+    text_release(&keys);
+    return width;
+}
+
+/* Names the columns of the table's summaries, if it has any. */
+static void print_titles(const struct formatter *formatter, const struct table *table)
+{
+    size_t blank = 0;
+    bool has_titles = false;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct aggregator *aggregator = aggregator_of(&table->columns[i]->aggregation.how);
+
+        if (!aggregator->columns) {
+            blank += 1 + RESULT_WIDTH;
+            continue;
+        }
+        text_fill(formatter->out, ' ', blank + (has_titles ? 0 : measure_keys(*formatter, table)));
+        text_printf(formatter->out, " %*s", SUMMARY_WIDTH, "count");
+        for (size_t j = 0; j < aggregator->column_count; j++)
+            text_printf(formatter->out, " %*s", SUMMARY_WIDTH, aggregator->columns[j].title);
+        blank = 0;
+        has_titles = true;
+    }
+    if (has_titles)
+        text_append(formatter->out, "\n", 1);
 }
 
 static void print_rows(struct output *output, const struct table *table,
@@ -232,6 +287,8 @@ static void print_rows(struct output *output, const struct table *table,
 {
     const struct formatter formatter = formatter_of(output);
 
+    if (!format && table->row_count > 0)
+        print_titles(&formatter, table);
     for (size_t row = 0; row < table->row_count && !output->writer->failure; row++) {
         if (format)
             formatter_row(&formatter, format, table, row);

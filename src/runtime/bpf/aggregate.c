@@ -1,8 +1,8 @@
 /*
  * Updates aggregations. All CPUs share a table, and nothing is ever removed from it.
  */
-#include "runtime/aggregating.h"
 #include "runtime/bpf/probe.h"
+#include "runtime/parts.h"
 
 enum {
     QUICK_WORDS = 3 /* enough for execname and a number */
@@ -19,6 +19,24 @@ static void *tables_at(uint64_t offset)
 ENTRY quantize_bucket(uint64_t value)
 {
     return aggregating_bucket(&(struct aggregating){.function = AGGREGATE_QUANTIZE},
+                              (int64_t)value);
+}
+
+ENTRY fine_bucket(uint64_t value)
+{
+    return aggregating_bucket(&(struct aggregating){.function = AGGREGATE_PERCENTILE},
+                              (int64_t)value);
+}
+
+ENTRY exponent_bucket(uint64_t value)
+{
+    return aggregating_bucket(&(struct aggregating){AGGREGATE_SUM, .is_real = true},
+                              (int64_t)value);
+}
+
+ENTRY fine_real_bucket(uint64_t value)
+{
+    return aggregating_bucket(&(struct aggregating){AGGREGATE_PERCENTILE, .is_real = true},
                               (int64_t)value);
 }
 
@@ -88,31 +106,11 @@ ENTRY add_entry(uint64_t chain, uint64_t update, uint64_t owner, uint64_t key, u
     return entry;
 }
 
-/* BPF cannot multiply to 128 bits. */
-static void add_square(uint64_t *sum, uint64_t value)
+/* As a function of its own, its branches do not multiply those of the search in the verifier. */
+ENTRY update_entry(uint64_t entry, uint64_t parts, uint64_t value, uint64_t weight, uint64_t is_new)
 {
-    uint64_t size = size_of(value);
-    uint64_t cross = (size >> 32) * (uint32_t)size;
-    uint64_t low = size * size;
-    uint64_t high = (size >> 32) * (size >> 32) + (cross >> 31) + (low < cross << 33);
-
-    sum[0] += low;
-    sum[1] += high + (sum[0] < low);
-}
-
-static void apply(enum aggregating_function function, uint64_t *state, uint64_t value, bool is_new)
-{
-    if (function == AGGREGATE_MIN || function == AGGREGATE_MAX) {
-        if (is_new || ((int64_t)value < (int64_t)state[0]) == (function == AGGREGATE_MIN))
-            state[0] = value;
-    } else if (function == AGGREGATE_AVG || function == AGGREGATE_STDDEV) {
-        state[0]++;
-        state[1] += value;
-        if (function == AGGREGATE_STDDEV)
-            add_square(state + 2, value);
-    } else {
-        state[0] += value;
-    }
+    parts_update((unsigned)parts, TABLE_ENTRY(entry)->words, value, weight, is_new);
+    return 0;
 }
 
 static bool is_short_match(uint64_t entry, uint64_t update, uint64_t owner, uint64_t key,
@@ -131,13 +129,13 @@ static bool is_short_match(uint64_t entry, uint64_t update, uint64_t owner, uint
 }
 
 /*
- * The key has been packed. `value` is 1 for count, and the weight for a histogram. With a key of
- * a few words, an entry at the head of its chain is found with no loop.
+ * The key has been packed. `shape` is where in an entry the key starts << 32 | the parts. With a
+ * key of a few words, an entry at the head of its chain is found with no loop.
  */
-ENTRY aggregate(uint64_t slot, uint64_t update, uint64_t function, uint64_t key_place,
-                uint64_t value)
+ENTRY aggregate(uint64_t slot, uint64_t update, uint64_t shape, uint64_t value, uint64_t weight)
 {
     const struct ebpf_firing *firing = FIRING;
+    uint64_t key_place = shape >> 32;
     uint64_t key = firing->key;
     uint64_t size = firing->cursors[EBPF_TO_KEY].at - key;
     uint64_t owner = size << 32 | slot;
@@ -161,7 +159,5 @@ ENTRY aggregate(uint64_t slot, uint64_t update, uint64_t function, uint64_t key_
     is_new = !entry;
     if (is_new)
         entry = add_entry(chain, update, owner, key, key_place);
-    if (entry)
-        apply((enum aggregating_function)function, TABLE_ENTRY(entry)->words, value, is_new);
-    return 0;
+    return entry ? update_entry(entry, shape, value, weight, is_new) : 0;
 }

@@ -25,7 +25,7 @@ static int fill_row(struct dowse_row *row, const struct table *table, size_t ind
     value_list_clear(&row->keys);
     value_list_add(&row->keys, table_keys(table, index), table->key_count);
     row->bucket_count = 0;
-    if (aggregating_is_histogram(row->result.how->function) &&
+    if (aggregating_is_histogram(row->result.how) &&
         result_span(&row->result, &row->first_bucket, &last))
         row->bucket_count = last - row->first_bucket + 1;
     return row->name.failed ? -ENOMEM : value_list_seal(&row->keys);
@@ -125,7 +125,7 @@ const char *dowse_row_aggregation(const struct dowse_row *row)
 
 const char *dowse_row_function(const struct dowse_row *row)
 {
-    return tally_function_name(row->result.how);
+    return aggregator_name(row->result.how);
 }
 
 size_t dowse_row_key_count(const struct dowse_row *row)
@@ -140,13 +140,13 @@ const struct dowse_value *dowse_row_key(const struct dowse_row *row, size_t inde
 
 int64_t dowse_row_value(const struct dowse_row *row)
 {
-    uint64_t total = 0;
+    int128 total = 0;
 
-    if (!aggregating_is_histogram(row->result.how->function))
-        return result_value(&row->result);
+    if (!aggregating_is_histogram(row->result.how))
+        return figure_clamp(result_value(&row->result));
     for (uint32_t i = 0; i < row->bucket_count; i++)
-        total += (uint64_t)dowse_row_bucket(row, i, NULL, NULL);
-    return (int64_t)total;
+        total += dowse_row_bucket(row, i, NULL, NULL);
+    return figure_clamp(figure_of_integer(total));
 }
 
 size_t dowse_row_bucket_count(const struct dowse_row *row)
@@ -162,9 +162,9 @@ int64_t dowse_row_bucket(const struct dowse_row *row, size_t index, int64_t *lea
     if (index >= row->bucket_count)
         return 0;
     if (least)
-        *least = bucket ? tally_bucket_top(how, bucket - 1) + 1 : INT64_MIN;
+        *least = bucket ? histogram_bucket_top(how, bucket - 1) + 1 : INT64_MIN;
     if (most)
-        *most =
-            bucket + 1 < aggregating_bucket_count(how) ? tally_bucket_top(how, bucket) : INT64_MAX;
+        *most = bucket + 1 < aggregating_bucket_count(how) ? histogram_bucket_top(how, bucket)
+                                                           : INT64_MAX;
     return result_normalize(&row->result, result_bucket(&row->result, bucket));
 }

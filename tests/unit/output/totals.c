@@ -39,18 +39,18 @@ static void a_million_keys_merge_sort_and_truncate(void **state)
     int failures = 0;
 
     for (uint64_t i = 0; i < 2 * KEYS; i++)
-        failures |= add(&totals, i % KEYS << 32, 0, (uint64_t[]){KEYS - i % KEYS});
+        failures |= add(&totals, i % KEYS << 32, 0, (uint64_t[]){KEYS - i % KEYS, 0});
     assert_int_equal(failures, 0);
     assert_int_equal(totals.count, KEYS);
     assert_int_equal(table_truncate(&totals, 3), 0);
-    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){1}), 0);
+    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){1, 0}), 0);
     assert_int_equal(table_init(&table, &column, 1, (struct table_order){0}), 0);
     assert_int_equal(table.row_count, 3);
     for (uint64_t row = 0; row < 3; row++) {
         struct result result = table_result(&table, row, 0);
 
         assert_int_equal(table_keys(&table, row)->integer, (2 - row) << 32);
-        assert_int_equal(result_value(&result), 2 * (KEYS - 2 + row) + (row == 2));
+        assert_int_equal(figure_clamp(result_value(&result)), 2 * (KEYS - 2 + row) + (row == 2));
     }
     table_release(&table);
     totals_release(&totals);
@@ -62,11 +62,11 @@ static void squares_carry_into_their_high_word(void **state)
     struct totals totals = keyed_by_integer(AGGREGATE_STDDEV);
     const uint64_t size = UINT32_MAX;
 
-    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){1, size, size * size, 0}), 0);
-    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){1, -size, size * size, 0}), 0);
+    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){size, 0, 1, size * size, 0, 0}), 0);
+    assert_int_equal(add(&totals, 0, 0, (uint64_t[]){-size, 0, 1, size * size, 0, 0}), 0);
 
     struct result result = first_result(&totals);
-    assert_int_equal(result_value(&result), size);
+    assert_int_equal(figure_clamp(result_value(&result)), size);
     totals_release(&totals);
 }
 

@@ -13,7 +13,8 @@
 struct update {
     struct translator *translator;
     uint32_t index;
-    enum aggregating_function function;
+    unsigned parts;
+    enum aggregating_scale scale;
     unsigned key_count;
     uint32_t miss;
 };
@@ -23,16 +24,28 @@ static struct operand value_of(const struct update *update, unsigned index)
     return translator_pushed(update->translator, update->key_count + index);
 }
 
-/* Leaves the bucket in edx. Only positive values are done here. */
+/* Leaves the bucket in edx, as aggregating_bucket gives it. Negative values take the detour. */
 static void emit_bucket(const struct update *update)
 {
     struct assembler *assembler = update->translator->assembler;
     struct operand value = translator_in_register(update->translator, value_of(update, 0), RDX);
 
     EMIT(assembler, TEST, value, value);
-    JUMP(assembler, JLE, update->miss);
-    EMIT(assembler, BSR, reg(RDX), value);
-    EMIT(assembler, ADD, reg32(RDX), imm(QUANTIZE_ZERO_BUCKET + 1));
+    if (update->scale == SCALE_POWERS) {
+        JUMP(assembler, JLE, update->miss);
+        EMIT(assembler, BSR, reg(RDX), value);
+        EMIT(assembler, ADD, reg32(RDX), imm(QUANTIZE_ZERO_BUCKET + 1));
+        return;
+    }
+    JUMP(assembler, JS, update->miss);
+    translator_move(update->translator, reg(RDX), value, RAX);
+    EMIT(assembler, MOV, reg(RCX), value);
+    EMIT(assembler, OR, reg(RCX), imm(1 << FINE_BITS));
+    EMIT(assembler, BSR, reg(RCX), reg(RCX));
+    EMIT(assembler, SUB, reg32(RCX), imm(FINE_BITS));
+    EMIT(assembler, SHR, reg(RDX), reg_sized(RCX, 1));
+    EMIT(assembler, SHL, reg32(RCX), imm(FINE_BITS));
+    EMIT(assembler, LEA, reg32(RDX), mem_indexed(RDX, RCX, 1, FINE_ZERO_BUCKET, 8));
 }
 
 /* Leaves the key's and the bucket's parts of table_chain in rax. */
@@ -56,8 +69,14 @@ static void emit_hash(const struct update *update)
     }
     if (update->key_count)
         EMIT(assembler, SHR, reg(RAX), imm(64 - translator->jit->layout->table_bucket_bits));
-    if (update->function == AGGREGATE_QUANTIZE)
+    if (update->scale == SCALE_POWERS) {
         EMIT(assembler, ADD, reg(RAX), reg(RDX));
+    } else if (update->scale == SCALE_FINE) {
+        EMIT(assembler, MOV, reg32(RCX), reg32(RDX));
+        EMIT(assembler, AND, reg32(RCX),
+             imm((1U << translator->jit->layout->table_bucket_bits) - 1));
+        EMIT(assembler, ADD, reg(RAX), reg(RCX));
+    }
 }
 
 static void require_equal(const struct update *update, struct operand member, struct operand value)
@@ -81,77 +100,114 @@ static void emit_lookup(const struct update *update)
     EMIT(assembler, MOV, reg32(RAX), mem_indexed(RCX, RAX, 4, first_head, 4));
     EMIT(assembler, ADD, reg(RAX), reg(RCX));
     require_equal(update, ENTRY(tag), imm(update->index + 1));
-    if (update->function == AGGREGATE_QUANTIZE)
+    if (update->scale != SCALE_NONE)
         require_equal(update, ENTRY(bucket), reg32(RDX));
     for (unsigned i = 0; i < update->key_count; i++)
         require_equal(
-            update, ENTRY_WORD(aggregating_words(update->function) + i),
+            update, ENTRY_WORD(parts_words(update->parts) + i),
             translator_register_or_small(translator, translator_pushed(translator, i), RCX));
 }
 
-static void emit_add(const struct update *update, unsigned word, struct operand amount)
+static struct operand part_word(const struct update *update, enum aggregating_part part,
+                                unsigned index)
 {
-    EMIT(update->translator->assembler, ADD, ENTRY_WORD(word),
+    return ENTRY_WORD(parts_offset(update->parts, part) + index);
+}
+
+/* This comes before the other parts, since an overflow has the detour do the whole update. */
+static void emit_sum(const struct update *update)
+{
+    struct translator *translator = update->translator;
+    struct assembler *assembler = translator->assembler;
+
+    translator_move(translator, reg(RCX), value_of(update, 0), RCX);
+    if (update->parts & PARTS_ARE_WEIGHTED) {
+        EMIT(assembler, IMUL, reg(RCX),
+             translator_in_register(translator, value_of(update, 1), RDX));
+        JUMP(assembler, JO, update->miss);
+    }
+    EMIT(assembler, ADD, reg(RCX), part_word(update, PART_SUM, 0));
+    JUMP(assembler, JO, update->miss);
+    EMIT(assembler, MOV, part_word(update, PART_SUM, 0), reg(RCX));
+}
+
+static void emit_count(const struct update *update)
+{
+    struct operand amount = update->parts & PARTS_ARE_WEIGHTED ? value_of(update, 1) : imm(1);
+
+    EMIT(update->translator->assembler, ADD, part_word(update, PART_COUNT, 0),
          translator_register_or_small(update->translator, amount, RCX));
 }
 
-static void emit_extreme(const struct update *update)
+static void emit_squares(const struct update *update)
 {
-    struct translator *translator = update->translator;
-    struct operand value = translator_in_register(translator, value_of(update, 0), RCX);
+    struct assembler *assembler = update->translator->assembler;
 
-    EMIT(translator->assembler, CMP, value, ENTRY_WORD(0));
-    assembler_jump(translator->assembler,
-                   update->function == AGGREGATE_MIN ? ZYDIS_MNEMONIC_JNL : ZYDIS_MNEMONIC_JLE,
-                   translator->first_label + translator->at + 1);
-    EMIT(translator->assembler, MOV, ENTRY_WORD(0), value);
+    EMIT(assembler, MOV, reg(RCX), reg(RAX));
+    translator_move(update->translator, reg(RAX), value_of(update, 0), RAX);
+    EMIT(assembler, IMUL, reg(RAX));
+    EMIT(assembler, XCHG, reg(RCX), reg(RAX));
+    EMIT(assembler, ADD, part_word(update, PART_SQUARES, 0), reg(RCX));
+    EMIT(assembler, ADC, part_word(update, PART_SQUARES, 1), reg(RDX));
+    EMIT(assembler, ADC, part_word(update, PART_SQUARES, 2), imm(0));
 }
 
-static void emit_function(const struct update *update)
+static void emit_extreme(const struct update *update, enum aggregating_part part)
 {
-    switch (update->function) {
-    case AGGREGATE_COUNT:
-        emit_add(update, 0, imm(1));
-        break;
-    case AGGREGATE_SUM:
-        emit_add(update, 0, value_of(update, 0));
-        break;
-    case AGGREGATE_AVG:
-        emit_add(update, 0, imm(1));
-        emit_add(update, 1, value_of(update, 0));
-        break;
-    case AGGREGATE_QUANTIZE:
-        emit_add(update, 0, value_of(update, 1));
-        break;
-    default:
-        emit_extreme(update);
-    }
+    struct assembler *assembler = update->translator->assembler;
+    struct operand value = translator_in_register(update->translator, value_of(update, 0), RCX);
+    uint32_t stands = assembler_labels(assembler, 1);
+
+    EMIT(assembler, CMP, value, part_word(update, part, 0));
+    assembler_jump(assembler, part == PART_MIN ? ZYDIS_MNEMONIC_JNL : ZYDIS_MNEMONIC_JLE, stands);
+    EMIT(assembler, MOV, part_word(update, part, 0), value);
+    assembler_bind(assembler, stands);
 }
 
-bool translator_quantizes(const struct translator *translator, uint32_t word)
+/* Does what parts_update does, to the entry in rax. */
+static void emit_parts(const struct update *update)
 {
-    const struct dif_program *program = translator->jit->program;
+    if (update->parts & PART_SUM)
+        emit_sum(update);
+    if (update->parts & PART_COUNT)
+        emit_count(update);
+    if (update->parts & PART_SQUARES)
+        emit_squares(update);
+    if (update->parts & PART_MIN)
+        emit_extreme(update, PART_MIN);
+    if (update->parts & PART_MAX)
+        emit_extreme(update, PART_MAX);
+}
 
-    return dif_opcode(word) == DIF_AGG &&
-           program->aggregations.items[program->updates.items[dif_label(word)].aggregation]
-                   .how.function == AGGREGATE_QUANTIZE;
+static const struct aggregating *how_of(const struct dif_program *program, uint32_t word)
+{
+    return &program->aggregations.items[program->updates.items[dif_label(word)].aggregation].how;
+}
+
+bool translator_update_changes_rdx(const struct translator *translator, uint32_t word)
+{
+    if (dif_opcode(word) != DIF_AGG)
+        return false;
+
+    const struct aggregating *how = how_of(translator->jit->program, word);
+    return aggregating_scale(how) != SCALE_NONE || aggregating_parts(how) & PART_SQUARES;
 }
 
 bool translate_aggregate(struct translator *translator)
 {
     const struct dif_program *program = translator->jit->program;
-    struct update update = {translator, .index = dif_label(translator_word(translator))};
-    const struct dif_update *about = &program->updates.items[update.index];
+    const struct aggregating *how = how_of(program, translator_word(translator));
+    struct update update = {translator, .index = dif_label(translator_word(translator)),
+                            .parts = aggregating_parts(how), .scale = aggregating_scale(how)};
 
-    update.function = program->aggregations.items[about->aggregation].how.function;
-    if (!dif_fields_are_integers(&about->keys) || update.function == AGGREGATE_STDDEV ||
-        update.function > AGGREGATE_QUANTIZE)
+    if (!dif_fields_are_integers(&program->updates.items[update.index].keys) ||
+        (update.scale != SCALE_NONE && update.scale != SCALE_POWERS && update.scale != SCALE_FINE))
         return false;
-    update.key_count = translator_push_count(translator) - aggregating_operands(update.function);
+    update.key_count = translator_push_count(translator) - aggregating_operands(how);
     update.miss = translator_detour(translator, DETOUR_EXECUTE, FAULT_NONE);
-    if (update.function == AGGREGATE_QUANTIZE)
+    if (update.scale != SCALE_NONE)
         emit_bucket(&update);
     emit_lookup(&update);
-    emit_function(&update);
+    emit_parts(&update);
     return true;
 }

@@ -17,7 +17,7 @@ static unsigned changed_registers(const struct translator *translator)
     for (uint32_t at = 0; at < translator->object->length; at++) {
         uint32_t word = translator->object->code[at];
 
-        if (dif_divides(dif_opcode(word)) || translator_quantizes(translator, word))
+        if (dif_divides(dif_opcode(word)) || translator_update_changes_rdx(translator, word))
             changed |= GPR_BIT(RDX);
     }
     return changed;

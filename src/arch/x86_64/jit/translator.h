@@ -134,7 +134,7 @@ bool translate_record(struct translator *translator);    /* record.c */
 void translator_emit_append(struct translator *translator, size_t index, bool has_rdpid,
                             uint32_t unusual);
 
-/* Whether an instruction updates a quantize(), for which it changes rdx. */
-bool translator_quantizes(const struct translator *translator, uint32_t word);
+/* Whether an instruction updates an aggregation in a way that changes rdx. */
+bool translator_update_changes_rdx(const struct translator *translator, uint32_t word);
 
 #endif

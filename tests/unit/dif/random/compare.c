@@ -12,6 +12,7 @@
 #include "executor/bpf/state.h"
 #include "executor/native/state.h"
 #include "generator.h"
+#include "runtime/parts.h"
 
 enum {
     FIRED_PROBES = 3,
@@ -98,18 +99,6 @@ static int take_fault(void *context, const struct fault_report *report)
     return 0;
 }
 
-static void merge(enum aggregating_function function, uint64_t *sum, const uint64_t *words)
-{
-    if (function == AGGREGATE_MIN || function == AGGREGATE_MAX) {
-        if (((int64_t)words[0] < (int64_t)sum[0]) == (function == AGGREGATE_MIN))
-            sum[0] = words[0];
-        return;
-    }
-    for (unsigned i = 0; i < AGGREGATE_MAX_WORDS; i++)
-        sum[i] += words[i];
-    sum[3] += sum[2] < words[2];
-}
-
 /* An engine may deliver one key several times, and keys in any order. */
 static int take_delta(void *context, const struct aggregation_delta *delta)
 {
@@ -128,8 +117,8 @@ static int take_delta(void *context, const struct aggregation_delta *delta)
             break;
     }
     if (order == 0) {
-        merge(program->aggregations.items[delta->update].how.function,
-              transcript->totals.items[at].words, delta->words);
+        parts_merge(aggregating_parts(&program->aggregations.items[delta->update].how),
+                    transcript->totals.items[at].words, delta->words, false);
         text_release(&total.name);
         return 0;
     }
@@ -147,9 +136,9 @@ static void take_totals(struct transcript *transcript)
     for (size_t i = 0; i < transcript->totals.count; i++) {
         struct total *total = &transcript->totals.items[i];
 
-        text_printf(&transcript->lines, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " of %s",
-                    total->words[0], total->words[1], total->words[2], total->words[3],
-                    text_string(&total->name));
+        for (size_t word = 0; word < AGGREGATE_MAX_WORDS; word++)
+            text_printf(&transcript->lines, "%" PRIx64 " ", total->words[word]);
+        text_printf(&transcript->lines, "of %s", text_string(&total->name));
         text_release(&total->name);
     }
     vector_release(&transcript->totals);

@@ -38,8 +38,11 @@ static void add_aggregations(struct builder *builder, struct dice *dice)
     struct dif_field keys[4];
 
     for (unsigned i = 0; i < 6; i++) {
-        struct aggregating how = {.function = roll(dice, AGGREGATE_LLQUANTIZE + 1)};
+        struct aggregating how = {.function = roll(dice, AGGREGATING_FUNCTION_COUNT)};
 
+        how.keeps_sum = how.function != AGGREGATE_COUNT && chance(dice, 30);
+        how.is_real = aggregating_operands(&how) == 1 && chance(dice, 25);
+        how.out_of = 100;
         how.base = (int32_t)roll(dice, 40) - 20;
         how.step = 1 + (int32_t)roll(dice, 8);
         how.levels = 1 + (int32_t)roll(dice, 20);

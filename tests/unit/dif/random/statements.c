@@ -272,8 +272,7 @@ static void emit_aggregation(struct clause *clause)
     struct pushes pushes = {0};
 
     add_fields(clause, &pushes, &update->keys);
-    for (unsigned i = aggregating_operands(program->aggregations.items[index].how.function); i > 0;
-         i--)
+    for (unsigned i = aggregating_operands(&program->aggregations.items[index].how); i > 0; i--)
         add_push(&pushes, DIF_PUSHTV, some_integer(clause));
     emit_pushes(clause, &pushes);
     emit_labelled(clause->builder, DIF_AGG, index);

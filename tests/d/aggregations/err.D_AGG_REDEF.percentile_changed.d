@@ -1,0 +1,1 @@
+BEGIN { @ = percentile(1, 50); @ = percentile(1, 99); }

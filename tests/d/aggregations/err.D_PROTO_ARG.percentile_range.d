@@ -1,0 +1,1 @@
+BEGIN { @ = percentile(1, 999); }
