@@ -9,6 +9,7 @@
 #include "cli/client.h"
 #include "cli/doctor/doctor.h"
 #include "cli/modules.h"
+#include "cli/signals.h"
 #include "cli/tools.h"
 #include "cli/trace.h"
 
@@ -88,6 +89,8 @@ int main(int argc, char **argv)
     request_release(&request);
     if (rc >= 0)
         return rc;
+    if (rc == -EPIPE)
+        signals_end_if_pipe_closed();
     client_say(err.message);
     if (!is_misused)
         return STATUS_ERROR;

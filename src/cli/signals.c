@@ -7,6 +7,7 @@
 volatile sig_atomic_t signals_want_snapshot;
 
 static struct dowse *_Atomic tracer;
+static volatile sig_atomic_t pipe_has_closed;
 
 /* timeout(1) and sudo deliver one interrupt twice in quick succession, which is not impatience. */
 static void interrupt(int number)
@@ -36,7 +37,8 @@ static void ask_for_snapshot(int number)
 /* Unlike SIG_IGN, a handler is not inherited by the commands of system(). */
 static void let_write_fail(int number)
 {
-    (void)number;
+    if (number == SIGPIPE)
+        pipe_has_closed = true;
 }
 
 static void handle(int number, void (*handler)(int))
@@ -64,4 +66,12 @@ void signals_catch(struct dowse *dowse)
 void signals_forget(void)
 {
     tracer = NULL;
+}
+
+void signals_end_if_pipe_closed(void)
+{
+    if (!pipe_has_closed)
+        return;
+    handle(SIGPIPE, SIG_DFL);
+    raise(SIGPIPE);
 }

@@ -19,4 +19,7 @@ void signals_catch(struct dowse *dowse);
 /* Call it before the handle is closed. Signals then do nothing. */
 void signals_forget(void);
 
+/* Ends dowse by SIGPIPE, as any filter is ended, if it put that off in order to detach first. */
+void signals_end_if_pipe_closed(void);
+
 #endif

@@ -142,8 +142,8 @@ def test_closed_pipe_stops_tracing_and_the_command_carries_on(dowse_once, build)
     tick = 'tick-1ms { printf("tick"); }'
     process = dowse_once.start("-qn", tick, "-c", shell, stdout=writer)
     os.close(writer)
-    process.wait_for("cannot write the results: Broken pipe")
-    assert process.finish().status == 1
+    result = process.finish()
+    assert (result.status, result.stderr) == (-signal.SIGPIPE, "")
     written = dowse_once.sandbox.folder / "program.out"
     wait_until(lambda: written.exists() and written.read_text() == "done\n", "the program's output")
 
