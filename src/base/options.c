@@ -132,6 +132,8 @@ static const struct word engines[] = {{"auto", ENGINE_CHOICE_AUTO},
                                       {"process", ENGINE_CHOICE_PROCESS},
                                       {"kernel", ENGINE_CHOICE_KERNEL},
                                       {0}};
+static const struct word encodings[] = {
+    {"auto", CHART_BY_LOCALE}, {"ascii", CHART_ASCII}, {"utf8", CHART_UTF8}, {0}};
 #define OUTPUT_FORMAT(NAME, name) {#name, OUTPUT_##NAME},
 static const struct word formats[] = {OUTPUT_FORMATS(OUTPUT_FORMAT){0}};
 #undef OUTPUT_FORMAT
@@ -156,6 +158,7 @@ static const struct kind kind_EVALTIME = {parse_word, evaltimes, "exec, preinit,
                                           false, NULL};
 static const struct kind kind_ENGINE = {parse_word, engines, "auto, process or kernel", false,
                                         NULL};
+static const struct kind kind_CHART = {parse_word, encodings, "auto, ascii or utf8", false, NULL};
 static const struct kind kind_FORMAT = {
     parse_word, formats, "text, json, folded, flamegraph, perfetto or openmetrics", false, NULL};
 static const struct kind kind_DIALECT = {parse_word, dialects, "a, c, s or t", false, NULL};

@@ -24,6 +24,13 @@ enum engine_choice {
     ENGINE_CHOICE_KERNEL
 };
 
+/* What bars are drawn with. By the locale, only -x aggpack uses Unicode's blocks. */
+enum chart_encoding {
+    CHART_BY_LOCALE,
+    CHART_ASCII,
+    CHART_UTF8
+};
+
 /* OUTPUT_FORMAT(NAME, name), for -x oformat. */
 #define OUTPUT_FORMATS(OUTPUT_FORMAT)     \
     OUTPUT_FORMAT(TEXT, text)             \
@@ -65,6 +72,7 @@ struct option_list {
 #define OPTION_TYPE_RESIZE int64_t
 #define OPTION_TYPE_EVALTIME int64_t
 #define OPTION_TYPE_ENGINE int64_t
+#define OPTION_TYPE_CHART int64_t
 #define OPTION_TYPE_FORMAT int64_t
 #define OPTION_TYPE_DIALECT int64_t
 #define OPTION_TYPE_LIST struct option_list

@@ -25,10 +25,13 @@ sources += files(
   'functions/sums.c',
 )
 sources += files(
+  'text/charts.c',
+  'text/columns.c',
   'text/dump.c',
   'text/event_text.c',
   'text/formatter.c',
   'text/histogram.c',
+  'text/rows.c',
   'text/text_output.c',
 )
 sources += files(

@@ -310,7 +310,7 @@ static void convert_result(const struct formatter *formatter, struct format_part
                            struct result result)
 {
     if (aggregating_is_histogram(result.how)) {
-        histogram_draw(formatter->out, &result);
+        histogram_draw(formatter->out, &result, formatter->context->options);
         return;
     }
     convert_figure(formatter, part, result_value(&result));
