@@ -62,7 +62,20 @@ static inline void tracepoint_synchronize_unregister(void)
 #define TRACE_EVENT(name, proto, args, fields, assign, print) \
     TRACE_EVENT_CONDITION(name, proto, args, (1), fields, assign, print)
 
-/* Lets TP_printk use a constant by name, outside __print_symbolic and __print_flags. */
+/* A tracepoint that has hooks and a USDT probe, but no fields and no format. */
+#define DECLARE_TRACE_CONDITION(name, proto, args, condition) \
+    DOWSE_TP_BARE(name, proto, args, condition)
+
+#define DECLARE_TRACE(name, proto, args) DOWSE_TP_BARE(name, proto, args, (1))
+
+/* The kernel's sources say these too. Here a declaration is all that a tracepoint needs. */
+#define DEFINE_TRACE(name, proto, args) struct dowse_tp_defined_##name
+#define EXPORT_TRACEPOINT_SYMBOL(name) struct dowse_tp_exported_##name
+#define EXPORT_TRACEPOINT_SYMBOL_GPL(name) struct dowse_tp_exported_##name
+#define TRACE_DEFINE_SIZEOF(type) struct dowse_tp_sized
+
+/* Tells dowse a constant's value, so that the program need not evaluate a TP_printk that uses it.
+ */
 #define TRACE_DEFINE_ENUM(name) DOWSE_TP_TABLE(dowse_tp_enum_##name, {name, ""})
 
 /* In TP_STRUCT__entry. */
@@ -70,23 +83,46 @@ static inline void tracepoint_synchronize_unregister(void)
 #define __field_struct(type, name) __field(type, name)
 #define __array(type, name, count) (ARRAY, type, name, count)
 #define __dynamic_array(type, name, count) (DYNAMIC, type, name, count)
-#define __string(name, source) (STRING, char, name, source)
+#define __string(name, source) (STRING, char, name, (source, SIZE_MAX))
+#define __string_len(name, source, length) (STRING, char, name, (source, (size_t)(length)))
+#define __field_ext(type, name, filter) __field(type, name)
+#define __bitmask(name, bits)            \
+    __dynamic_array(unsigned long, name, \
+                    ((size_t)(bits) + 8 * sizeof(long) - 1) / (8 * sizeof(long)))
+#define __sockaddr(name, size) __dynamic_array(unsigned char, name, size)
 
 /* In TP_fast_assign: __assign_str(name), or __assign_str(name, source). */
 #define __assign_str(...) \
     DOWSE_TP_JOIN(DOWSE_TP_ASSIGN_STR_, DOWSE_TP_COUNT(__VA_ARGS__))(__VA_ARGS__)
+#define __assign_str_len(name, source, length) \
+    dowse_tp_assign_string(&dowse_tp_parts.name, source, (size_t)(length))
+#define __assign_bitmask(name, source, bits) \
+    dowse_tp_assign_bytes(&dowse_tp_parts.name, source, ((size_t)(bits) + 7) / 8)
+#define __assign_sockaddr(name, source, size) \
+    dowse_tp_assign_bytes(&dowse_tp_parts.name, source, (size_t)(size))
 
 /* In TP_fast_assign and TP_printk. The length is in bytes. */
 #define __get_str(name) dowse_tp_get_str(&dowse_tp_parts.name)
 #define __get_dynamic_array(name) dowse_tp_get_dynamic_array(&dowse_tp_parts.name)
 #define __get_dynamic_array_len(name) dowse_tp_get_dynamic_array_len(&dowse_tp_parts.name)
+#define __get_sockaddr(name) __get_dynamic_array(name)
 
 /* In TP_printk. The lists are of { value, "name" }. */
-#define __print_symbolic(value, ...) dowse_tp_print("symbolic", value, DOWSE_TP_LIST(__VA_ARGS__))
+#define __print_symbolic(value, ...) \
+    dowse_tp_print_symbolic(dowse_tp_text, value, DOWSE_TP_LIST(__VA_ARGS__))
 #define __print_flags(value, separator, ...) \
-    dowse_tp_print("flags", value, separator, DOWSE_TP_LIST(__VA_ARGS__))
-#define __print_hex(bytes, size) dowse_tp_print("hex", bytes, size)
-#define __print_hex_str(bytes, size) dowse_tp_print("hex_str", bytes, size)
-#define __print_array(items, count, item_size) dowse_tp_print("array", items, count, item_size)
+    dowse_tp_print_flags(dowse_tp_text, value, separator, DOWSE_TP_LIST(__VA_ARGS__))
+#define __print_symbolic_u64(...) __print_symbolic(__VA_ARGS__)
+#define __print_flags_u64(...) __print_flags(__VA_ARGS__)
+#define __print_hex(bytes, size) dowse_tp_print_hex(dowse_tp_text, bytes, size)
+#define __print_hex_str(bytes, size) dowse_tp_print_hex_str(dowse_tp_text, bytes, size)
+#define __print_array(items, count, item_size) \
+    dowse_tp_print_array(dowse_tp_text, items, count, item_size)
+#define __print_dynamic_array(name, item_size) \
+    __print_array(__get_dynamic_array(name), __get_dynamic_array_len(name) / (item_size), item_size)
+#define __get_bitmask(name) \
+    dowse_tp_print_bitmask(dowse_tp_text, __get_dynamic_array(name), __get_dynamic_array_len(name))
+#define __print_ns_to_secs(value) ((unsigned long long)(value) / 1000000000)
+#define __print_ns_without_secs(value) ((unsigned)((unsigned long long)(value) % 1000000000))
 
 #endif

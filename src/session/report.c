@@ -6,6 +6,7 @@
 
 #include "output/escape.h"
 #include "output/event_output.h"
+#include "providers/events/event.h"
 #include "target/target.h"
 
 enum {
@@ -198,6 +199,31 @@ static void report_drop(struct session *session, uint64_t count, const char *wha
     report_problem(session, "drop", count, &message);
 }
 
+static void report_format(struct session *session, const struct probe *probe,
+                          const struct signature *printer)
+{
+    const char *problem = printer ? event_take_problem(printer) : NULL;
+
+    if (problem)
+        report(session, "the TP_printk of %s:%s:%s:%s gave way to name=value, because %s",
+               probe->provider, probe->module, probe->function, probe->name, problem);
+}
+
+/* Names each event whose format has failed since the last call. */
+static void report_formats(struct session *session)
+{
+    const struct trace *trace = &session->replay.trace;
+    size_t count = 0;
+    const struct enabling *enablings =
+        session->script ? script_enablings(session->script, &count) : NULL;
+
+    for (size_t i = 0; i < count; i++)
+        if (enablings[i].probe->is_event)
+            report_format(session, enablings[i].probe, enablings[i].probe->signature);
+    for (size_t i = 0; i < trace->classes.count; i++)
+        report_format(session, &trace->classes.items[i]->probe, trace->classes.items[i]->printer);
+}
+
 bool report_drops(struct session *session)
 {
     static const struct {
@@ -211,6 +237,7 @@ bool report_drops(struct session *session)
     uint64_t skipped = session->ticks.skipped;
     bool reported = skipped;
 
+    report_formats(session);
     for (size_t kind = 0; kind < DROP_COUNT; kind++) {
         uint64_t count = session->drops[kind];
 
@@ -261,6 +288,7 @@ void report_trace_losses(struct session *session)
     const uint64_t counts[] = {trace->losses.events, trace->losses.packets};
     const char *const units[] = {"event", "packet"};
 
+    report_formats(session);
     for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
         struct text message = {0};
 

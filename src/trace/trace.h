@@ -39,9 +39,10 @@ struct trace_class {
     unsigned contexts;
     const struct recorded_field *fields; /* none in other tracers' traces */
     uint32_t field_count;
-    bool has_format;      /* its source can print it */
-    uint32_t packed_size; /* of each of its events in a trace_run; 0 if that varies */
-    int64_t clock_offset; /* from a recorded `timestamp` to an event's time */
+    bool has_format;                 /* its source can print it */
+    const struct signature *printer; /* of a recorded TP_printk, or NULL */
+    uint32_t packed_size;            /* of each of its events in a trace_run; 0 if that varies */
+    int64_t clock_offset;            /* from a recorded `timestamp` to an event's time */
 
     /* Sets `payload`. A string gets `strsize` bytes, and a sequence as many elements. */
     int (*lay_out)(struct trace_class *class, struct arena *arena, uint32_t strsize);

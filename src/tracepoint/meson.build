@@ -2,7 +2,7 @@
 # keeps the hooks of libraries that may be loaded again.
 tracepoint_library = both_libraries(
   'dowse-tracepoint',
-  files('hooks.c', 'parts.c'),
+  files('helpers.c', 'hooks.c', 'parts.c', 'values.c'),
   c_args: source_args,
   link_args: '-Wl,-z,nodelete',
   gnu_symbol_visibility: 'hidden',

@@ -28,6 +28,13 @@ void dowse_tracepoint_copy(char *to, size_t size, const char *source)
         memcpy(to + size - sizeof(mark), mark, sizeof(mark));
 }
 
+void dowse_tracepoint_copy_start(char *to, size_t length, const char *source)
+{
+    length = strnlen(source, length);
+    memcpy(to, source, length);
+    to[length] = '\0';
+}
+
 char *dowse_tracepoint_borrow(size_t size)
 {
     int saved = errno;

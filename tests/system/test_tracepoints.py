@@ -22,7 +22,7 @@ PRINTED = [
     "half=97 positive large",
     "broken mode=READ|SYNC|0x40 load=0.50",
     "busy! mode= load=-1.26",
-    "state=0 mode=2 load=2",
+    "size=2",
     "DATA -1 3 [de ad 01] here>there 0x1000",
     "DATA -1 4096 [de ad 01] " + "x" * 4092 + "...>end 0x1000",
 ]
@@ -209,6 +209,43 @@ def test_expressions_print_as_c_prints_them(dowse_once, build, flags):
     trace = dowse_once.trace("sums$target::: {}", build("events/sums.c", flags=flags), flags=["-q"])
     assert len(trace.stdout.splitlines()) > 20
     assert trace.output.strip().splitlines() == trace.stdout.splitlines()
+
+
+@pytest.mark.parametrize("compiler, options", [("gcc", "-O0 -g0"), ("clang", ""), ("g++", "")])
+def test_formats_of_kernel_headers_print_live_and_on_replay(
+    dowse_once, build, flags, compiler, options
+):
+    source = (ROOT / "tests/programs/events/idioms.c").read_text()
+    expected = re.findall(r"^/\* prints: (.*) \*/$", source, re.MULTILINE)
+    assert len(expected) == source.count("\nIDIOM(")
+    options = ["-Wall", "-Wextra", "-Werror", "-Wno-deprecated", *options.split()]
+    program = build("events/idioms.c", compiler=compiler, flags=[*options, *flags])
+    live = dowse_once.run("-qn", "idioms$target:::", "-c", program)
+    assert (live.stdout.rstrip("\n").splitlines(), live.stderr) == (expected, "")
+    assert dowse_once.run("record", "-otrace", "-n", "idioms$target:::", "-c", program).status == 0
+    replayed = dowse_once.run("replay", "trace")
+    assert [line.split(" }, ", 1)[1] for line in replayed.stdout.splitlines()] == expected
+    assert replayed.stderr == ""
+
+
+def test_format_that_cannot_be_evaluated_is_named_once(dowse_once, build, flags):
+    program = build("events/unprintable.c", flags=flags)
+    live = dowse_once.run("-qn", "odd$target:::", "-c", program)
+    assert live.stdout.split() == 9 * ["n=0"]
+    assert dowse_once.run("record", "-otrace", "-n", "odd$target:::", "-c", program).status == 0
+    for result in live, dowse_once.run("replay", "trace"):
+        reasons = dict(re.findall(r"::(\w+) gave way to name=value, because (.*)", result.stderr))
+        assert len(result.stderr.splitlines()) == len(reasons) == 3
+        assert "'%n'" in reasons["conversion"]
+        assert "too few" in reasons["arguments"]
+        assert "divides by zero" in reasons["division"]
+
+
+def test_bare_tracepoint_has_hooks_and_a_probe(dowse_once, build, flags):
+    program = build("events/bare.c", flags=[*WARNINGS, *flags])
+    script = 'bare$target:::step { printf("%d %s\\n", arg0, copyinstr(arg1)); }'
+    trace = dowse_once.trace(script, program, flags=["-q"])
+    assert (trace.output.split(), trace.stdout) == (["2", "two"], "hooked 2 two\n")
 
 
 def test_example(dowse_once, build, flags):

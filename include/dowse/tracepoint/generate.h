@@ -113,7 +113,7 @@
 #define DOWSE_TP_MEASURE_DYNAMIC(type, name, extra) \
     dowse_tp_reserve_array(&dowse_tp_parts.name, &dowse_tp_used, (long long)(extra), sizeof(type));
 #define DOWSE_TP_MEASURE_STRING(type, name, extra) \
-    dowse_tp_reserve_string(&dowse_tp_parts.name, &dowse_tp_used, extra);
+    dowse_tp_reserve_string(&dowse_tp_parts.name, &dowse_tp_used, DOWSE_TP_OPEN extra);
 
 /* Before TP_fast_assign. */
 #define DOWSE_TP_PLACE_A(shape, ...) DOWSE_TP_PLACE_##shape(__VA_ARGS__) DOWSE_TP_PLACE_B
@@ -144,7 +144,7 @@
 
 #define DOWSE_TP_ASSIGN_STR_1(name) DOWSE_TP_ASSIGN_STR_2(name, dowse_tp_parts.name.source)
 #define DOWSE_TP_ASSIGN_STR_2(name, source) \
-    dowse_tracepoint_copy(dowse_tp_parts.name.data, dowse_tp_parts.name.size, source)
+    dowse_tp_assign_string(&dowse_tp_parts.name, source, dowse_tp_parts.name.limit)
 
 #define DOWSE_TP_USE(n, name) (void)name;
 #define DOWSE_TP_ALIGNED __attribute__((aligned(DOWSE_TP_ALIGNMENT)))
@@ -170,7 +170,8 @@
 
 /* dowse finds the table by the first string in this. */
 #define DOWSE_TP_LIST(...) __extension__({ \
-    (void)#__VA_ARGS__; DOWSE_TP_TABLE(dowse_tp_table, __VA_ARGS__); DOWSE_TP_KEEP(dowse_tp_table); 0; })
+    (void)#__VA_ARGS__; DOWSE_TP_TABLE(dowse_tp_table, __VA_ARGS__); DOWSE_TP_KEEP(dowse_tp_table); \
+    dowse_tp_make_list(dowse_tp_table.items, sizeof(dowse_tp_table.items) / sizeof(*dowse_tp_table.items)); })
 
 #define DOWSE_TP_CLASS_TEXT(group, fields) DOWSE_TP_SYSTEM "\0" #group DOWSE_TP_PASS(TEXT, fields)
 
@@ -193,17 +194,22 @@
         DOWSE_TP_KEEP(description); \
     } \
     DOWSE_TP_INLINE void dowse_tp_record_##group( \
-        void (*dowse_tp_ports)(const uint64_t *, const void *, size_t) DOWSE_TP_MORE(args, proto)) \
+        void (*dowse_tp_ports)(const uint64_t *, const void *, size_t), \
+        size_t (*dowse_tp_printer)(char *, struct dowse_tp_fixed_##group *, struct dowse_tp_parts_##group), \
+        const struct dowse_tracepoint *dowse_tp_point DOWSE_TP_MORE(args, proto)) \
     { \
         struct dowse_tp_fixed_##group dowse_tp_alone, *__entry = &dowse_tp_alone; \
         struct dowse_tp_parts_##group dowse_tp_parts; \
+        const void *dowse_tp_event; \
+        char *dowse_tp_longer = NULL; \
         const size_t dowse_tp_start = (sizeof(*__entry) + DOWSE_TP_ALIGNMENT - 1) / \
                                       DOWSE_TP_ALIGNMENT * DOWSE_TP_ALIGNMENT; \
         uint64_t dowse_tp_words[DOWSE_TP_WORDS DOWSE_TP_PASS(ONE, fields)] = {0}; \
         uint64_t *dowse_tp_next = dowse_tp_words; \
-        size_t dowse_tp_size = sizeof(*__entry), dowse_tp_used = 0; \
+        size_t dowse_tp_size = sizeof(*__entry), dowse_tp_used = 0, dowse_tp_values = 0; \
         bool dowse_tp_whole = true; \
         DOWSE_TP_EACH(DOWSE_TP_USE, DOWSE_TP_USE, args) \
+        dowse_tp_parts.dowse_tp_end = 0; \
         DOWSE_TP_PASS(MEASURE, fields) \
         if (sizeof(dowse_tp_parts) > 1) { \
             dowse_tp_size = dowse_tp_start + dowse_tp_used; \
@@ -214,28 +220,39 @@
         if (dowse_tp_whole) { \
             DOWSE_TP_OPEN assign; \
         } \
+        if (__builtin_expect((dowse_tp_gate(dowse_tp_point) & DOWSE_TP_GATE_VALUES) != 0, 0) && dowse_tp_whole) { \
+            dowse_tp_longer = (char *)__builtin_alloca(dowse_tp_size + DOWSE_TP_VALUES_LIMIT + sizeof(uint16_t)); \
+            dowse_tp_values = dowse_tp_printer(dowse_tp_longer + dowse_tp_size, __entry, dowse_tp_parts); \
+        } \
         DOWSE_TP_PASS(CLOSE, fields) \
         (void)dowse_tp_next; \
+        dowse_tp_event = dowse_tp_longer ? (const void *)dowse_tp_longer : (const void *)__entry; \
+        if (dowse_tp_longer) \
+            dowse_tp_size = dowse_tp_join_values(dowse_tp_longer, __entry, dowse_tp_size, \
+                offsetof(struct dowse_tp_fixed_##group, dowse_tp_end), dowse_tp_values); \
         if (dowse_tp_whole) \
-            dowse_tp_ports(dowse_tp_words, __entry, dowse_tp_size); \
+            dowse_tp_ports(dowse_tp_words, dowse_tp_event, dowse_tp_size); \
     }
 
 #define DOWSE_TP_PRINTER_TEXT(printer, print) DOWSE_TP_SYSTEM "\0" #printer "\0" #print
 
+/* dowse evaluates the text of the arguments if it can, and only otherwise asks the program to. */
 #define DOWSE_TP_PRINTER(group, printer, print) \
-    DOWSE_TP_INLINE void dowse_tp_printer_##printer(void) \
+    static __attribute__((noinline, cold, unused)) size_t dowse_tp_printer_##printer( \
+        char *dowse_tp_to, struct dowse_tp_fixed_##group *__entry, struct dowse_tp_parts_##group dowse_tp_parts) \
     { \
         __extension__ static const struct { \
             struct dowse_tp_head head; \
             char text[sizeof(DOWSE_TP_PRINTER_TEXT(printer, print))]; \
         } dowse_tp_description DOWSE_TP_ALIGNED __attribute__((section(DOWSE_TP_DESCRIPTIONS))) = { \
-            {DOWSE_TP_MAGIC_PRINTER, sizeof(dowse_tp_description.text), 0, 0}, \
+            {DOWSE_TP_MAGIC_PRINTER, sizeof(dowse_tp_description.text), 0, DOWSE_TP_PRINTER_HAS_VALUES}, \
             DOWSE_TP_PRINTER_TEXT(printer, print)}; \
-        struct dowse_tp_fixed_##group *__entry; \
-        struct dowse_tp_parts_##group dowse_tp_parts; \
-        __asm__ volatile("" : "=r"(__entry), "=m"(dowse_tp_parts)); \
+        struct dowse_tp_scratch dowse_tp_text[1]; \
+        (void)__entry, (void)dowse_tp_parts; \
+        dowse_tp_text->used = 0; \
+        (void)dowse_tp_text; \
         DOWSE_TP_KEEP(dowse_tp_description); \
-        dowse_tp_print print; \
+        return dowse_tracepoint_values(dowse_tp_to, DOWSE_TP_OPEN print); \
     } \
     struct dowse_tp_printer_end_##printer
 
@@ -303,10 +320,34 @@
 #define DOWSE_TP_PORT_ROW(group, printer, name, words, event, size) (void)words, (void)event, (void)size
 #endif
 
-/* The hooks and the descriptions have functions of their own, to keep recording quick. */
-#define DOWSE_TP_EVENT(group, printer, name, proto, args, condition) \
+#define DOWSE_TP_DECLARE_POINT(name) \
     extern struct dowse_tracepoint DOWSE_TP_POINT(name) __asm__(DOWSE_TP_QUOTE(DOWSE_TP_POINT(name))) \
-        __attribute__((weak, visibility("hidden"))); \
+        __attribute__((weak, visibility("hidden")));
+
+#define DOWSE_TP_EVENT(group, printer, name, proto, args, condition) \
+    DOWSE_TP_DECLARE_POINT(name) \
+    static inline void dowse_tp_ports_##name(const uint64_t *words, const void *event, size_t size) \
+    { \
+        DOWSE_TP_PORT_ROW(group, printer, name, words, event, size); \
+    } \
+    static __attribute__((noinline, unused)) void dowse_tp_fire_##name proto \
+    { \
+        dowse_tp_record_##group(dowse_tp_ports_##name, dowse_tp_printer_##printer, \
+                                &DOWSE_TP_POINT(name) DOWSE_TP_MORE(args, args)); \
+    } \
+    DOWSE_TP_TRACEPOINT(name, proto, args, condition, dowse_tp_describe_##group())
+
+/* A tracepoint with no event. */
+#define DOWSE_TP_BARE(name, proto, args, condition) \
+    DOWSE_TP_DECLARE_POINT(name) \
+    DOWSE_TP_INLINE void dowse_tp_fire_##name proto \
+    { \
+        DOWSE_TP_EACH(DOWSE_TP_USE, DOWSE_TP_USE, args) \
+    } \
+    DOWSE_TP_TRACEPOINT(name, proto, args, condition, (void)0)
+
+/* The hooks and the description have a function of their own, to keep recording quick. */
+#define DOWSE_TP_TRACEPOINT(name, proto, args, condition, describe) \
     struct dowse_tracepoint DOWSE_TP_POINT(name) __attribute__((used, section(".probes"))) = { \
         0, DOWSE_TRACEPOINT_VERSION, 0, DOWSE_TP_SYSTEM ":" #name #proto, NULL, NULL, NULL}; \
     typedef void dowse_tp_hook_##name(void *dowse_tp_data DOWSE_TP_MORE(args, proto)); \
@@ -318,23 +359,13 @@
     { \
         dowse_tracepoint_detach(&DOWSE_TP_POINT(name)); \
     } \
-    static inline void dowse_tp_ports_##name(const uint64_t *words, const void *event, size_t size) \
-    { \
-        DOWSE_TP_PORT_ROW(group, printer, name, words, event, size); \
-    } \
-    static __attribute__((noinline, unused)) void dowse_tp_fire_##name proto \
-    { \
-        dowse_tp_record_##group(dowse_tp_ports_##name DOWSE_TP_MORE(args, args)); \
-    } \
     static __attribute__((noinline, unused)) void dowse_tp_notify_##name proto \
     { \
         const uint64_t dowse_tp_open = dowse_tp_gate(&DOWSE_TP_POINT(name)); \
         bool dowse_tp_never = false; \
         __asm__("" : "+r"(dowse_tp_never)); \
-        if (dowse_tp_never) { \
-            dowse_tp_describe_##group(); \
-            dowse_tp_printer_##printer(); \
-        } \
+        if (dowse_tp_never) \
+            describe; \
         if (dowse_tp_open & DOWSE_TP_GATE_RECORD) \
             dowse_tp_fire_##name args; \
         if (dowse_tp_open & DOWSE_TP_GATE_USDT) \

@@ -1,7 +1,7 @@
 /*
  * dowse/tracepoint/layout.h - what an instrumented binary holds, for dowse and for the library.
  *
- * Users ship such binaries, so any change here needs a new version.
+ * Users ship such binaries, so a change needs a new version unless older readers can ignore it.
  */
 #ifndef DOWSE_TRACEPOINT_LAYOUT_H
 #define DOWSE_TRACEPOINT_LAYOUT_H
@@ -27,11 +27,16 @@
 #define DOWSE_TP_PORT_CODE 0x0f, 0x1f, 0x44, 0x00, 0x00
 #define DOWSE_TP_WORDS 6
 
-/* The gate is three counts of 16 bits: USDT tracers, dowse commands, and whether it has hooks. */
+/*
+ * The gate is four counts of 16 bits: USDT tracers, dowse commands, whether it has hooks, and dowse
+ * commands that also want the values of TP_printk's arguments.
+ */
 #define DOWSE_TP_GATE_USDT UINT64_C(0xffff)
-#define DOWSE_TP_GATE_RECORD UINT64_C(0xffff0000)
+#define DOWSE_TP_GATE_RECORD UINT64_C(0xffff0000ffff0000)
 #define DOWSE_TP_GATE_RECORD_OFFSET 2
 #define DOWSE_TP_GATE_HOOKS UINT64_C(0x100000000)
+#define DOWSE_TP_GATE_VALUES UINT64_C(0xffff000000000000)
+#define DOWSE_TP_GATE_VALUES_OFFSET 6
 
 struct dowse_hook {
     void (*function)(void); /* NULL ends a list */
@@ -76,8 +81,46 @@ struct dowse_tp_head {
     uint32_t magic;
     uint32_t text_size;
     uint32_t item_count;
-    uint32_t fixed_size; /* of a class's event, without its strings and dynamic arrays */
+    /* A class: its event's size without strings and dynamic arrays. A printer: the flags below. */
+    uint32_t fixed_size;
 };
+
+/* The program can evaluate this printer's arguments. */
+#define DOWSE_TP_PRINTER_HAS_VALUES 1
+
+/*
+ * When the gate asks for values, the byte after the event's fixed part is 1, and the event ends
+ * with the values and then their size, in 16 bits. There is a value for each argument that the
+ * format takes. It is a tag, a 16-bit size, and that many bytes.
+ */
+#define DOWSE_TP_VALUES_LIMIT 8192
+
+enum dowse_tp_value_tag {
+    DOWSE_TP_VALUE_INTEGER = 'i', /* 64 bits */
+    DOWSE_TP_VALUE_REAL = 'f',    /* a double */
+    DOWSE_TP_VALUE_BYTES = 'b'    /* a string, or what a pointer for %pI4 and its kin points at */
+};
+
+/* How many bytes the kernel's %p reads with this suffix and field width; 0 if it reads none. */
+static inline unsigned dowse_tp_pointed_size(const char *suffix, int width)
+{
+    switch (suffix[0]) {
+    case 'I':
+    case 'i': /* For an S it depends on the sockaddr's family, and this is the most. */
+        return suffix[1] == '4' ? 4 : suffix[1] == '6' ? 16 : suffix[1] == 'S' ? 28 : 0;
+    case 'M':
+    case 'm':
+        return 6;
+    case 'U':
+        return 16;
+    case 'h':
+        return width < 0 ? 1 : width > 64 ? 64 : (unsigned)width;
+    case 'b':
+        return width < 0 ? 0 : ((unsigned)width + 7) / 8;
+    default:
+        return 0;
+    }
+}
 
 enum dowse_tp_shape {
     DOWSE_TP_SHAPE_FIELD,

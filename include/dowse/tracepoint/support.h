@@ -26,10 +26,23 @@ template <typename Type> constexpr int dowse_tp_kind_of()
     else
         return std::is_floating_point_v<Type> ? DOWSE_TP_FLOAT : DOWSE_TP_OTHER;
 }
-}
 #define DOWSE_TP_KIND(value) dowse_tp_kind_of<std::remove_reference_t<decltype(value)>>()
 #define DOWSE_TP_ADDRESS(value) __builtin_addressof(value)
 #define DOWSE_TP_ASSERT static_assert
+
+/* Takes any integer or enumeration, without a warning. */
+struct dowse_tp_number {
+    dowse_tp_value value;
+    template <typename Value>
+    constexpr dowse_tp_number(Value number) : value(static_cast<dowse_tp_value>(number))
+    {
+    }
+    constexpr operator dowse_tp_value() const
+    {
+        return value;
+    }
+};
+}
 #else
 #include "layout.h"
 
@@ -45,6 +58,8 @@ template <typename Type> constexpr int dowse_tp_kind_of()
 /* clang-format on */
 #define DOWSE_TP_ADDRESS(value) (&(value))
 #define DOWSE_TP_ASSERT _Static_assert
+
+typedef dowse_tp_value dowse_tp_number;
 #endif
 
 #define DOWSE_TP_INLINE static inline __attribute__((always_inline, unused))
@@ -54,9 +69,22 @@ template <typename Type> constexpr int dowse_tp_kind_of()
 struct dowse_tp_part {
     char *data;
     const char *source; /* a string's */
+    size_t limit;       /* the most of that to read */
     size_t size;        /* what the program may fill */
     size_t kept;        /* what the event has room for */
     size_t offset;
+};
+
+/* The { value, "name" } pairs of __print_symbolic or __print_flags. */
+struct dowse_tp_list {
+    const struct dowse_tp_symbol *items;
+    size_t count;
+};
+
+/* Holds the strings that TP_printk's helpers make, until they are copied into the event. */
+struct dowse_tp_scratch {
+    size_t used;
+    char text[DOWSE_TP_PART_LIMIT];
 };
 
 #ifdef __cplusplus
@@ -81,9 +109,29 @@ DOWSE_TP_EXPORT size_t dowse_tracepoint_measure(const char *source, size_t limit
 /* Writes at most `size` bytes, and always a NUL. A string that does not fit ends in "...". */
 DOWSE_TP_EXPORT void dowse_tracepoint_copy(char *to, size_t size, const char *source);
 
+/* Writes at most `length` characters of the source, and a NUL. */
+DOWSE_TP_EXPORT void dowse_tracepoint_copy_start(char *to, size_t length, const char *source);
+
 /* Memory for an array that is too long for its event, or NULL. These leave errno alone. */
 DOWSE_TP_EXPORT char *dowse_tracepoint_borrow(size_t size);
 DOWSE_TP_EXPORT void dowse_tracepoint_give_back(char *data, size_t size);
+
+/* Writes the arguments as layout.h describes, in at most DOWSE_TP_VALUES_LIMIT bytes: the result.
+ */
+DOWSE_TP_EXPORT size_t dowse_tracepoint_values(char *to, const char *format, ...);
+
+/* Each makes a string in the scratch space. One that does not fit ends in "...". */
+DOWSE_TP_EXPORT const char *dowse_tracepoint_names(struct dowse_tp_scratch *scratch,
+                                                   dowse_tp_value value, const char *separator,
+                                                   struct dowse_tp_list list);
+DOWSE_TP_EXPORT const char *dowse_tracepoint_hex(struct dowse_tp_scratch *scratch,
+                                                 const void *bytes, long long size,
+                                                 const char *separator);
+DOWSE_TP_EXPORT const char *dowse_tracepoint_array(struct dowse_tp_scratch *scratch,
+                                                   const void *items, long long count,
+                                                   size_t item_size);
+DOWSE_TP_EXPORT const char *dowse_tracepoint_bitmask(struct dowse_tp_scratch *scratch,
+                                                     const void *bytes, size_t size);
 
 #ifdef __cplusplus
 }
@@ -129,11 +177,30 @@ DOWSE_TP_INLINE void dowse_tp_reserve(struct dowse_tp_part *part, size_t *used, 
 }
 
 DOWSE_TP_INLINE void dowse_tp_reserve_string(struct dowse_tp_part *part, size_t *used,
-                                             const char *source)
+                                             const char *source, size_t limit)
 {
+    size_t room = dowse_tp_room(*used);
+
     part->source = source;
-    part->size = dowse_tracepoint_measure(source, dowse_tp_room(*used));
+    part->limit = source ? limit : SIZE_MAX;
+    part->size = dowse_tracepoint_measure(source, part->limit < room ? part->limit + 1 : room);
     dowse_tp_reserve(part, used, part->size);
+}
+
+/* A source with a length need not end in a NUL. */
+DOWSE_TP_INLINE void dowse_tp_assign_string(struct dowse_tp_part *part, const char *source,
+                                            size_t limit)
+{
+    if (source && limit < part->size)
+        dowse_tracepoint_copy_start(part->data, limit, source);
+    else
+        dowse_tracepoint_copy(part->data, part->size, source);
+}
+
+DOWSE_TP_INLINE void dowse_tp_assign_bytes(struct dowse_tp_part *part, const void *source,
+                                           size_t size)
+{
+    memcpy(part->data, source, size < part->size ? size : part->size);
 }
 
 DOWSE_TP_INLINE void dowse_tp_reserve_array(struct dowse_tp_part *part, size_t *used,
@@ -186,10 +253,66 @@ DOWSE_TP_INLINE unsigned dowse_tp_get_dynamic_array_len(const struct dowse_tp_pa
     return (unsigned)part->size;
 }
 
-/* TP_printk's arguments are compiled, so that mistakes in them show; but they never run. */
-static inline __attribute__((unused)) const char *dowse_tp_print(const char *how, ...)
+/* The event goes before the values that are in `whole` already. Returns the size of it all. */
+DOWSE_TP_INLINE size_t dowse_tp_join_values(char *whole, const void *event, size_t size,
+                                            size_t fixed_size, size_t values_size)
 {
-    return how;
+    uint16_t trailer = (uint16_t)values_size;
+
+    memcpy(whole, event, size);
+    whole[fixed_size] = 1;
+    memcpy(whole + size + values_size, &trailer, sizeof(trailer));
+    return size + values_size + sizeof(trailer);
+}
+
+/* TP_printk's helpers. dowse knows them by these names in the text of its arguments. */
+
+DOWSE_TP_INLINE struct dowse_tp_list dowse_tp_make_list(const struct dowse_tp_symbol *items,
+                                                        size_t count)
+{
+    struct dowse_tp_list list = {items, count};
+
+    return list;
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_symbolic(struct dowse_tp_scratch *scratch,
+                                                    dowse_tp_number value,
+                                                    struct dowse_tp_list list)
+{
+    return dowse_tracepoint_names(scratch, value, NULL, list);
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_flags(struct dowse_tp_scratch *scratch,
+                                                 dowse_tp_number value, const char *separator,
+                                                 struct dowse_tp_list list)
+{
+    return dowse_tracepoint_names(scratch, value, separator ? separator : "", list);
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_hex(struct dowse_tp_scratch *scratch, const void *bytes,
+                                               dowse_tp_number size)
+{
+    return dowse_tracepoint_hex(scratch, bytes, (long long)(dowse_tp_value)size, " ");
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_hex_str(struct dowse_tp_scratch *scratch,
+                                                   const void *bytes, dowse_tp_number size)
+{
+    return dowse_tracepoint_hex(scratch, bytes, (long long)(dowse_tp_value)size, "");
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_array(struct dowse_tp_scratch *scratch,
+                                                 const void *items, dowse_tp_number count,
+                                                 dowse_tp_number item_size)
+{
+    return dowse_tracepoint_array(scratch, items, (long long)(dowse_tp_value)count,
+                                  (size_t)(dowse_tp_value)item_size);
+}
+
+DOWSE_TP_INLINE const char *dowse_tp_print_bitmask(struct dowse_tp_scratch *scratch,
+                                                   const void *bytes, size_t size)
+{
+    return dowse_tracepoint_bitmask(scratch, bytes, size);
 }
 
 #endif

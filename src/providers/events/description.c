@@ -176,6 +176,7 @@ int event_read(const struct object *object, const struct event_site *site, struc
                           &at) ||
         !bytes_string(found.text, at))
         return -EPROTO;
+    event->offers_values = found.head.fixed_size & DOWSE_TP_PRINTER_HAS_VALUES;
     event_respell(object, site->ports, bytes_string(found.text, at), &print);
     event->print = arena_strdup(arena, text_string(&print));
     if (print.failed)

@@ -24,6 +24,15 @@ static struct operand load_integer(const uint8_t *bytes, const struct dowse_tp_f
     return (struct operand){true, (enum dowse_tp_kind)layout->kind, layout->size, .integer = word};
 }
 
+static struct operand address_of(const struct evaluator *evaluator, const struct event_field *field)
+{
+    const struct dowse_tp_field *layout = &field->layout;
+
+    return (struct operand){true, (enum dowse_tp_kind)layout->kind, layout->item_size,
+                            .items = (const char *)evaluator->data + layout->offset,
+                            .length = layout->size};
+}
+
 struct operand evaluate_field(const struct evaluator *evaluator, const struct event_field *field)
 {
     const struct dowse_tp_field *layout = &field->layout;
@@ -32,9 +41,7 @@ struct operand evaluate_field(const struct evaluator *evaluator, const struct ev
         layout->size - 1 < sizeof(uint64_t))
         return load_integer(evaluator->data + layout->offset, layout);
 
-    struct operand value = {true, (enum dowse_tp_kind)layout->kind, layout->item_size,
-                            .items = (const char *)evaluator->data + layout->offset,
-                            .length = layout->size};
+    struct operand value = address_of(evaluator, field);
     uint16_t place[2]; /* the offset and the size */
 
     if (layout->shape == DOWSE_TP_SHAPE_FIELD && layout->kind != DOWSE_TP_OTHER)
@@ -47,6 +54,28 @@ struct operand evaluate_field(const struct evaluator *evaluator, const struct ev
     value.items = (const char *)evaluator->data + place[0];
     value.length = place[1];
     return value;
+}
+
+static struct operand take_value(struct bytes *values)
+{
+    const size_t head = 1 + sizeof(uint16_t);
+    uint16_t size = 0;
+
+    if (values->size >= head)
+        memcpy(&size, values->data + 1, sizeof(size));
+    if (values->size < head + size)
+        return unknown;
+
+    uint8_t tag = values->data[0];
+    struct operand value = {true, DOWSE_TP_SIGNED, 1, .items = (const char *)values->data + head,
+                            .length = size};
+
+    *values = (struct bytes){values->data + head + size, values->size - head - size};
+    if (tag == DOWSE_TP_VALUE_BYTES)
+        return value;
+    value.kind = tag == DOWSE_TP_VALUE_REAL ? DOWSE_TP_FLOAT : DOWSE_TP_SIGNED;
+    value.size = sizeof(uint64_t);
+    return operand_item(value, 0);
 }
 
 static struct operand operand_of(struct evaluator *evaluator, const struct expression *expression,
@@ -171,7 +200,10 @@ bool evaluate_string(struct evaluator *evaluator, const struct expression *expre
         return false;
     if (expression->kind == EXPRESSION_PRINT_ARRAY)
         return print_array(first, count.integer, operand_of(evaluator, expression, 2), out);
-    if ((int64_t)count.integer > 0)
+    if (expression->kind == EXPRESSION_PRINT_BITMASK)
+        event_print_bitmap((struct bytes){(const uint8_t *)first.items, first.length},
+                           8 * first.length, out);
+    else if ((int64_t)count.integer > 0)
         evaluate_hex(first, count.integer, expression->kind == EXPRESSION_PRINT_HEX ? " " : "",
                      out);
     return true;
@@ -227,6 +259,11 @@ static struct operand apply(struct evaluator *evaluator, const struct expression
     case EXPRESSION_SIZEOF: /* An array may stand for a pointer, and a double for a long one. */
         return operand_is_integer(first) ? operand_integer(first.size, sizeof(size_t), false)
                                          : unknown;
+    case EXPRESSION_SWAP:
+        return operand_is_integer(first) ? operand_integer(__builtin_bswap64(first.integer) >>
+                                                               (64 - 8 * expression->value.size),
+                                                           expression->value.size, false)
+                                         : unknown;
     case EXPRESSION_CAST:
         return operand_convert(first, expression->value.kind, expression->value.size);
     case EXPRESSION_POINTER_CAST:
@@ -246,6 +283,10 @@ struct operand evaluate(struct evaluator *evaluator, const struct expression *ex
         return expression->value;
     if (expression->kind == EXPRESSION_FIELD)
         return evaluate_field(evaluator, expression->field);
+    if (expression->kind == EXPRESSION_ADDRESS)
+        return address_of(evaluator, expression->field);
+    if (expression->kind == EXPRESSION_EVALUATED)
+        return take_value(&evaluator->values);
     if (expression->kind == EXPRESSION_CHOICE)
         return choose(evaluator, expression);
     return expression->kind < EXPRESSION_PRINT_SYMBOLIC ? apply(evaluator, expression)

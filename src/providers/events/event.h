@@ -28,6 +28,13 @@ struct event_field {
     struct dowse_tp_field layout;
 };
 
+/* Why an event's format could not be used. */
+struct event_problem {
+    char reason[200];
+    bool has_arisen;
+    bool is_reported;
+};
+
 struct event {
     struct signature signature; /* first, so that its print_event finds the rest */
     const struct event_field *fields;
@@ -36,6 +43,9 @@ struct event {
     const char *print;                /* TP_printk's arguments, in tracefs syntax */
     const struct event_piece *pieces; /* that, parsed; none if it was not understood */
     size_t piece_count;
+    bool offers_values; /* the program can evaluate the arguments */
+    bool needs_values;  /* and is asked to, because dowse cannot */
+    struct event_problem *problem;
     uint64_t dumped; /* a bit for each of the first 64 fields that it prints as bytes, not text */
 };
 
@@ -71,6 +81,9 @@ int event_read(const struct object *object, const struct event_site *site, struc
 void event_respell(const struct object *object, uint64_t site, const char *expanded,
                    struct text *out);
 
+/* How many commas outside all brackets the text has. */
+size_t event_count_commas(const char *text);
+
 /* The end of the C token, or of the space, at `text`. */
 const char *event_token_end(const char *text);
 
@@ -85,5 +98,20 @@ int event_prepare_print(struct event *event, struct arena *arena);
 /* Prints by TP_printk; or as name=value, if that needs something that was not recorded. */
 void event_print(const struct signature *signature, const void *data, size_t size,
                  struct text *out);
+
+/* Why an event has been printed as name=value. Only the first call after that gives it. */
+const char *event_take_problem(const struct signature *signature);
+
+/* pointers.c: the kernel's extensions of %p. */
+
+/* How many characters after the p belong to the conversion; 0 if they are none that dowse knows. */
+size_t event_pointer_suffix(const char *suffix);
+
+/* For a suffix that reads memory. `width` is -1 for none. Returns false if the bytes are too few.
+ */
+bool event_print_pointed(const char *suffix, int width, struct bytes bytes, struct text *out);
+
+/* As %*pb prints it. */
+void event_print_bitmap(struct bytes bytes, size_t bits, struct text *out);
 
 #endif

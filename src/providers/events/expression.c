@@ -24,6 +24,8 @@ static bool accept(struct expression_parser *parser, const char *token)
     size_t length = strlen(token);
 
     parser->cursor += strspn(parser->cursor, " ");
+    if (!parser->failed)
+        parser->stopped_at = parser->cursor;
     if (parser->failed || *parser->cursor != *token || peek(parser) != length ||
         memcmp(parser->cursor, token, length) != 0)
         return false;
@@ -51,6 +53,50 @@ static const void *keep(struct expression_parser *parser, const void *data, size
     return copy;
 }
 
+bool expression_has_bytes(const struct expression *expression)
+{
+    switch (expression->kind) {
+    case EXPRESSION_CONSTANT:
+        return expression->value.items;
+    case EXPRESSION_FIELD:
+        return expression->field->layout.shape != DOWSE_TP_SHAPE_FIELD ||
+               expression->field->layout.kind == DOWSE_TP_OTHER;
+    case EXPRESSION_POINTER_CAST:
+        return expression_has_bytes(expression->operands[0]);
+    case EXPRESSION_BINARY:
+        return expression->operation[0] == '+' && expression_has_bytes(expression->operands[0]);
+    case EXPRESSION_CHOICE:
+        return expression_has_bytes(expression->operands[1]) &&
+               expression_has_bytes(expression->operands[2]);
+    default:
+        return expression->kind == EXPRESSION_ADDRESS ||
+               expression->kind >= EXPRESSION_PRINT_SYMBOLIC;
+    }
+}
+
+static bool is_pointer_field(const struct expression *expression)
+{
+    return expression->kind == EXPRESSION_FIELD && !expression_has_bytes(expression) &&
+           expression->field->layout.kind == DOWSE_TP_POINTER;
+}
+
+/* Whether the node's value depends on the program's memory, addresses or types. */
+static bool reads_program(const struct expression *node)
+{
+    const struct expression *first = node->count ? node->operands[0] : NULL;
+
+    if (!first)
+        return false;
+    if (node->kind == EXPRESSION_INDEX || node->kind >= EXPRESSION_PRINT_HEX ||
+        (node->kind == EXPRESSION_UNARY && node->operation[0] == '*'))
+        return !expression_has_bytes(first);
+    if (node->kind == EXPRESSION_BINARY && strchr("+-", node->operation[0]))
+        return is_pointer_field(first) || expression_has_bytes(node->operands[1]);
+    if (node->kind == EXPRESSION_SIZEOF || node->kind == EXPRESSION_CAST)
+        return expression_has_bytes(first);
+    return false;
+}
+
 static const struct expression *make(struct expression_parser *parser, struct expression node)
 {
     bool is_constant = node.count && node.kind < EXPRESSION_PRINT_SYMBOLIC;
@@ -62,6 +108,7 @@ static const struct expression *make(struct expression_parser *parser, struct ex
     }
     if (parser->failed || node.height > MAX_HEIGHT)
         return fail(parser);
+    parser->reads_program |= reads_program(&node);
     if (is_constant)
         node = (struct expression){.value = evaluate(&(struct evaluator){0}, &node)};
     if (node.count)
@@ -132,12 +179,12 @@ static struct operand parse_literal(struct expression_parser *parser)
     return quote == '"' ? string : operand_unary('+', operand_item(string, 0));
 }
 
-static void note_dumped(struct expression_parser *parser, const struct expression *bytes)
+void expression_note_dumped(struct expression_parser *parser, const struct expression *bytes)
 {
     if (bytes->kind == EXPRESSION_FIELD && bytes->field - parser->event->fields < 64)
         parser->dumped |= UINT64_C(1) << (bytes->field - parser->event->fields);
     else if (bytes->kind == EXPRESSION_POINTER_CAST || bytes->kind == EXPRESSION_BINARY)
-        note_dumped(parser, bytes->operands[0]);
+        expression_note_dumped(parser, bytes->operands[0]);
 }
 
 /* printer: name ( expression { , expression } { , { expression , expression } } */
@@ -153,6 +200,9 @@ static const struct expression *parse_printer(struct expression_parser *parser)
         {"__print_hex", EXPRESSION_PRINT_HEX, 2},
         {"__print_hex_str", EXPRESSION_PRINT_HEX_STRING, 2},
         {"__print_array", EXPRESSION_PRINT_ARRAY, 3},
+        {"__print_bitmask", EXPRESSION_PRINT_BITMASK, 2},
+        {"__print_symbolic_u64", EXPRESSION_PRINT_SYMBOLIC, 1},
+        {"__print_flags_u64", EXPRESSION_PRINT_FLAGS, 2},
     };
     VECTOR(const struct expression *) operands = {0};
     size_t which = 0;
@@ -174,7 +224,7 @@ static const struct expression *parse_printer(struct expression_parser *parser)
     parser->out_of_memory |= rc != 0;
     parser->failed |= rc != 0;
     if (!parser->failed && printers[which].kind >= EXPRESSION_PRINT_HEX)
-        note_dumped(parser, operands.items[0]);
+        expression_note_dumped(parser, operands.items[0]);
 
     const struct expression *call =
         make(parser, (struct expression){printers[which].kind, .operands = operands.items,
@@ -183,12 +233,46 @@ static const struct expression *parse_printer(struct expression_parser *parser)
     return call;
 }
 
+/* The size of the integer whose bytes the next token's function swaps; or 0. */
+static uint32_t accept_swap(struct expression_parser *parser)
+{
+    static const struct {
+        const char *name;
+        uint32_t size;
+    } swaps[] = {
+        {"ntohs", 2},      {"htons", 2},
+        {"__bswap_16", 2}, {"__builtin_bswap16", 2},
+        {"ntohl", 4},      {"htonl", 4},
+        {"__bswap_32", 4}, {"__builtin_bswap32", 4},
+        {"__bswap_64", 8}, {"__builtin_bswap64", 8},
+    };
+
+    for (size_t i = 0; i < ARRAY_LENGTH(swaps); i++)
+        if (accept(parser, swaps[i].name))
+            return swaps[i].size;
+    return 0;
+}
+
 static const struct expression *parse_call(struct expression_parser *parser)
 {
-    bool wants_length = accept(parser, "__get_dynamic_array_len");
+    uint32_t swapped = accept_swap(parser);
+    bool wants_length = !swapped && accept(parser, "__get_dynamic_array_len");
     const struct expression *value;
 
-    if (wants_length || accept(parser, "__get_dynamic_array") || accept(parser, "__get_str")) {
+    if (swapped) {
+        expect(parser, "(");
+        value = expression_parse(parser);
+        value =
+            make(parser, (struct expression){EXPRESSION_SWAP, {.size = swapped}, OPERANDS(value)});
+    } else if (accept(parser, "__builtin_expect")) {
+        expect(parser, "(");
+        value = expression_parse(parser);
+        value = make(parser, (struct expression){EXPRESSION_CAST,
+                                                 {.kind = DOWSE_TP_SIGNED, .size = sizeof(long)},
+                                                 OPERANDS(value)});
+        expression_parse_next(parser);
+    } else if (wants_length || accept(parser, "__get_dynamic_array") ||
+               accept(parser, "__get_str")) {
         expect(parser, "(");
         value = parse_field(parser);
         if (wants_length)
@@ -200,16 +284,35 @@ static const struct expression *parse_call(struct expression_parser *parser)
     return value;
 }
 
+/* Takes `REC->` however a macro has wrapped it, as in `(REC)->` or `(*(REC)).`; or nothing. */
+static bool accept_record(struct expression_parser *parser)
+{
+    const char *start = parser->cursor;
+    unsigned open = 0;
+    unsigned stars = 0;
+
+    while (accept(parser, "(")) {
+        open++;
+        stars += accept(parser, "*");
+    }
+
+    bool is_record = accept(parser, "REC") && stars <= 1;
+    for (; is_record && open; open--)
+        is_record = accept(parser, ")");
+    if (is_record && accept(parser, stars ? "." : "->"))
+        return true;
+    parser->cursor = start;
+    return false;
+}
+
 /* primary: REC->name | number | literal | call | ( expression ) */
 static const struct expression *parse_primary(struct expression_parser *parser)
 {
     size_t length = peek(parser);
     char first = *parser->cursor;
 
-    if (accept(parser, "REC")) {
-        expect(parser, "->");
+    if (accept_record(parser))
         return parse_field(parser);
-    }
     if (accept(parser, "true") || accept(parser, "false"))
         return make_constant(parser, operand_integer(first == 't', sizeof(int), true));
     if (accept(parser, "__null"))
@@ -340,10 +443,23 @@ static const struct expression *parse_postfix(struct expression_parser *parser)
     return value;
 }
 
-/* unary: ( + | - | ~ | ! | * ) unary | postfix */
+static const struct expression *take_address(struct expression_parser *parser,
+                                             const struct expression *value)
+{
+    if (value->kind == EXPRESSION_INDEX)
+        return make(parser, (struct expression){EXPRESSION_BINARY, .operation = "+",
+                                                OPERANDS(value->operands[0], value->operands[1])});
+    if (value->kind != EXPRESSION_FIELD)
+        return fail(parser);
+    return expression_has_bytes(value)
+               ? value
+               : make(parser, (struct expression){EXPRESSION_ADDRESS, .field = value->field});
+}
+
+/* unary: ( + | - | ~ | ! | * | & ) unary | postfix */
 static const struct expression *parse_unary(struct expression_parser *parser)
 {
-    bool is_operator = peek(parser) == 1 && strchr("+-~!*", *parser->cursor);
+    bool is_operator = peek(parser) == 1 && strchr("+-~!*&", *parser->cursor);
     const struct expression *value;
 
     if (parser->failed || parser->depth >= MAX_DEPTH)
@@ -353,8 +469,10 @@ static const struct expression *parse_unary(struct expression_parser *parser)
         char operation = *parser->cursor++;
 
         value = parse_unary(parser);
-        value = make(parser, (struct expression){EXPRESSION_UNARY, .operation = {operation},
-                                                 OPERANDS(value)});
+        value = operation == '&'
+                    ? take_address(parser, value)
+                    : make(parser, (struct expression){EXPRESSION_UNARY, .operation = {operation},
+                                                       OPERANDS(value)});
     } else {
         value = parse_postfix(parser);
     }
@@ -392,7 +510,7 @@ static const struct expression *parse_binary(struct expression_parser *parser, i
     return value;
 }
 
-/* expression: binary [ ? expression : expression ] */
+/* expression: binary [ ? [ expression ] : expression ] */
 const struct expression *expression_parse(struct expression_parser *parser)
 {
     const struct expression *condition = parse_binary(parser, 1);
@@ -401,7 +519,9 @@ const struct expression *expression_parse(struct expression_parser *parser)
         return condition;
     parser->depth++;
 
-    const struct expression *yes = expression_parse(parser);
+    /* A condition that stood for the first branch too would make a tree of exponential size. */
+    bool is_repeated = peek(parser) == 1 && *parser->cursor == ':' && condition->height < 4;
+    const struct expression *yes = is_repeated ? condition : expression_parse(parser);
     expect(parser, ":");
 
     const struct expression *no = expression_parse(parser);

@@ -10,7 +10,10 @@
 enum expression_kind {
     EXPRESSION_CONSTANT,
     EXPRESSION_FIELD,
-    EXPRESSION_LENGTH, /* of an array, in bytes */
+    EXPRESSION_ADDRESS,   /* of the field */
+    EXPRESSION_EVALUATED, /* the next of the values that the program added to the event */
+    EXPRESSION_SWAP,      /* of the bytes of an integer */
+    EXPRESSION_LENGTH,    /* of an array, in bytes */
     EXPRESSION_SIZEOF,
     EXPRESSION_CAST,
     EXPRESSION_POINTER_CAST,
@@ -24,6 +27,7 @@ enum expression_kind {
     EXPRESSION_PRINT_HEX,
     EXPRESSION_PRINT_HEX_STRING,
     EXPRESSION_PRINT_ARRAY,
+    EXPRESSION_PRINT_BITMASK,
 };
 
 struct expression {
@@ -43,10 +47,18 @@ struct expression_parser {
     const char *cursor;
     struct arena *arena;
     unsigned depth;
-    uint64_t dumped; /* as in struct event */
-    bool failed;     /* the text was not understood */
+    uint64_t dumped;        /* as in struct event */
+    bool failed;            /* the text was not understood */
+    const char *stopped_at; /* where that was found */
+    bool reads_program;     /* it was understood, but follows a pointer that leaves the event */
     bool out_of_memory;
 };
+
+/* Whether it stands for bytes that dowse has, as against a number or an address in the program. */
+bool expression_has_bytes(const struct expression *expression);
+
+/* Notes that an array of char is printed as bytes, so that a recording keeps all of it. */
+void expression_note_dumped(struct expression_parser *parser, const struct expression *bytes);
 
 /* Parses up to a comma or a closing bracket. Never returns NULL. */
 const struct expression *expression_parse(struct expression_parser *parser);
@@ -59,6 +71,7 @@ const struct expression *expression_parse_next(struct expression_parser *parser)
 struct evaluator {
     const uint8_t *data; /* at least the event's fixed part */
     size_t size;
+    struct bytes values;  /* that the program evaluated, and that are yet to be taken */
     bool wants_type;      /* and no value: this is the branch of a choice that is not taken */
     struct arena strings; /* that were made on the way; the caller releases them */
 };

@@ -3,6 +3,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -20,74 +21,166 @@ struct event_piece {
     const struct expression *width;     /* NULL unless it is `*` */
     const struct expression *precision; /* likewise */
     const struct expression *value;
+    const char *suffix; /* after the p of one of the kernel's conversions, or NULL */
 };
 
-static int take_count(struct expression_parser *parser, const char **format,
-                      const struct expression **argument)
+/* Makes pieces of a format, with the arguments that follow it or with those of the program. */
+struct cutter {
+    struct expression_parser parser;
+    const char *format; /* what is left of it */
+    bool takes_values;
+    size_t taken;        /* arguments */
+    const char *unknown; /* a conversion that is not known, from its % */
+};
+
+static const struct expression *next_argument(struct cutter *cutter)
+{
+    static const struct expression evaluated = {.kind = EXPRESSION_EVALUATED};
+
+    cutter->taken++;
+    return cutter->takes_values ? &evaluated : expression_parse_next(&cutter->parser);
+}
+
+static int take_count(struct cutter *cutter, const struct expression **argument)
 {
     long count = 0;
 
-    if (**format == '*') {
-        (*format)++;
-        *argument = expression_parse_next(parser);
-    } else if (**format >= '0' && **format <= '9') {
-        count = strtol(*format, (char **)format, 10);
+    if (*cutter->format == '*') {
+        cutter->format++;
+        *argument = next_argument(cutter);
+    } else if (*cutter->format >= '0' && *cutter->format <= '9') {
+        count = strtol(cutter->format, (char **)&cutter->format, 10);
     }
-    parser->failed |= count > WIDEST;
-    return parser->failed ? 0 : (int)count;
+    return count > WIDEST ? WIDEST + 1 : (int)count;
 }
 
-/* From after the %. */
-static void take_conversion(struct expression_parser *parser, const char **format,
-                            struct event_piece *piece)
+static bool reads_bytes(const struct event_piece *piece)
+{
+    return piece->part.conversion == 's' ||
+           (piece->suffix && dowse_tp_pointed_size(piece->suffix, 1));
+}
+
+/* From the %. */
+static void take_conversion(struct cutter *cutter, struct event_piece *piece)
 {
     static const char flags[] = "#0-+ "; /* in the order of enum format_flag */
+    const char **format = &cutter->format;
+    const char *start = (*format)++;
     unsigned size = sizeof(int);
 
     for (; **format && strchr(flags, **format); (*format)++)
         piece->part.flags |= 1U << (strchr(flags, **format) - flags);
-    piece->part.width = take_count(parser, format, &piece->width);
+    piece->part.width = take_count(cutter, &piece->width);
     if (**format == '.') {
         (*format)++;
-        piece->part.precision = take_count(parser, format, &piece->precision);
+        piece->part.precision = take_count(cutter, &piece->precision);
     }
-    for (; **format && strchr("hlLzjt", **format); (*format)++)
+    for (; **format && strchr("hlLzZjt", **format); (*format)++)
         size = **format == 'h' ? (size + 1) / 2 : sizeof(long);
     piece->spare_bits = 64 - 8 * size;
     piece->part.conversion = **format;
-    parser->failed |= !**format || !strchr("%diuoxXcpsaAeEfFgG", **format);
-    parser->failed |= size == sizeof(long) && (**format == 's' || **format == 'c'); /* wide */
-    *format += **format != '\0';
-    if (piece->part.conversion != '%')
-        piece->value = expression_parse_next(parser);
+    if (!**format || !strchr("%diuoxXcpsaAeEfFgG", **format) || piece->part.width > WIDEST ||
+        piece->part.precision > WIDEST ||
+        (size == sizeof(long) && (**format == 's' || **format == 'c'))) { /* wide */
+        cutter->unknown = start;
+        return;
+    }
+    if (*(*format)++ == 'p' && event_pointer_suffix(*format)) {
+        piece->suffix = *format;
+        *format += event_pointer_suffix(*format);
+    }
+    if (piece->part.conversion == '%')
+        return;
+    piece->value = next_argument(cutter);
+    if (piece->suffix && !cutter->parser.failed)
+        expression_note_dumped(&cutter->parser, piece->value);
+    if (!cutter->takes_values && !cutter->parser.failed)
+        cutter->parser.reads_program |= expression_has_bytes(piece->value) != reads_bytes(piece);
+}
+
+static bool lacks_arguments(const struct cutter *cutter)
+{
+    return cutter->taken > event_count_commas(cutter->parser.event->print);
+}
+
+/* Sets the event's pieces if all is understood. */
+static void cut_format(struct event *event, struct cutter *cutter)
+{
+    struct expression_parser *parser = &cutter->parser;
+    VECTOR(struct event_piece) pieces = {0};
+
+    while (!parser->failed && !cutter->unknown && (*cutter->format || !pieces.count)) {
+        struct event_piece piece = {
+            .part = {cutter->format, strcspn(cutter->format, "%"), .precision = -1}};
+
+        cutter->format += piece.part.literal_length;
+        if (*cutter->format)
+            take_conversion(cutter, &piece);
+        parser->out_of_memory |= vector_push(&pieces, piece) < 0;
+        parser->failed |= parser->out_of_memory;
+    }
+    /* An argument that was understood only in part leaves the rest of itself. */
+    parser->failed |=
+        !cutter->takes_values && !strchr(",", parser->cursor[strspn(parser->cursor, " ")]);
+    if (!parser->failed && !cutter->unknown && !lacks_arguments(cutter)) {
+        event->pieces =
+            arena_copy(parser->arena, pieces.items, pieces.count * sizeof(*pieces.items));
+        event->piece_count = event->pieces ? pieces.count : 0;
+        parser->out_of_memory |= !event->pieces;
+    }
+    event->dumped |= parser->dumped;
+    vector_release(&pieces);
+}
+
+static void explain(const struct cutter *cutter, struct event_problem *problem)
+{
+    const struct expression_parser *parser = &cutter->parser;
+    const char *advice = "; a program built with this dowse's header evaluates that itself";
+
+    *problem->reason = '\0';
+    if (!cutter->format)
+        snprintf(problem->reason, sizeof(problem->reason), "its format is not a string literal");
+    else if (cutter->unknown)
+        snprintf(problem->reason, sizeof(problem->reason), "the conversion '%.*s' is not known",
+                 (int)(cutter->format - cutter->unknown) + 1, cutter->unknown);
+    else if (lacks_arguments(cutter))
+        snprintf(problem->reason, sizeof(problem->reason), "it has too few arguments");
+    else if (parser->failed)
+        snprintf(problem->reason, sizeof(problem->reason), "dowse cannot evaluate '%.40s'%s",
+                 parser->stopped_at, advice);
+    else if (parser->reads_program)
+        snprintf(problem->reason, sizeof(problem->reason),
+                 "it reads the program's memory through a pointer%s", advice);
 }
 
 int event_prepare_print(struct event *event, struct arena *arena)
 {
-    struct expression_parser parser = {event, event->print + strspn(event->print, " "),
-                                       .arena = arena};
-    const char *format = *parser.cursor == '"' ? expression_parse(&parser)->value.items : NULL;
-    VECTOR(struct event_piece) pieces = {0};
+    struct cutter cutter = {
+        .parser = {event, event->print + strspn(event->print, " "), .arena = arena}};
+    struct expression_parser *parser = &cutter.parser;
+    const char *format = *parser->cursor == '"' ? expression_parse(parser)->value.items : NULL;
 
-    while (format && !parser.failed && (*format || !pieces.count)) {
-        struct event_piece piece = {.part = {format, strcspn(format, "%"), .precision = -1}};
+    event->problem = arena_alloc(arena, sizeof(*event->problem));
+    if (!event->problem)
+        return -ENOMEM;
+    cutter.format = format;
+    parser->stopped_at = parser->cursor;
+    if (format)
+        cut_format(event, &cutter);
+    explain(&cutter, event->problem);
+    if (format && !cutter.unknown && !parser->out_of_memory &&
+        (parser->failed || parser->reads_program)) {
+        struct event helped = *event;
 
-        format += piece.part.literal_length;
-        if (*format) {
-            format++;
-            take_conversion(&parser, &format, &piece);
-        }
-        parser.out_of_memory |= vector_push(&pieces, piece) < 0;
-        parser.failed |= parser.out_of_memory;
+        cutter = (struct cutter){{event, "", .arena = arena}, format, .takes_values = true};
+        cut_format(&helped, &cutter);
+        helped.needs_values = !cutter.unknown && !lacks_arguments(&cutter);
+        if (event->offers_values)
+            *event = helped;
+        if (event->offers_values || !helped.needs_values)
+            explain(&cutter, event->problem);
     }
-    if (format && !parser.failed) {
-        event->pieces = arena_copy(arena, pieces.items, pieces.count * sizeof(*pieces.items));
-        event->piece_count = event->pieces ? pieces.count : 0;
-        parser.out_of_memory |= !event->pieces;
-    }
-    event->dumped = parser.dumped;
-    vector_release(&pieces);
-    return parser.out_of_memory ? -ENOMEM : 0;
+    return parser->out_of_memory ? -ENOMEM : 0;
 }
 
 static bool take_argument(struct evaluator *evaluator, const struct expression *argument,
@@ -109,6 +202,38 @@ static void put_integer(const struct event_piece *piece, const struct format_par
         number_append(out, part, -(uint64_t)extended, true);
     else
         number_append(out, part, integer << piece->spare_bits >> piece->spare_bits, false);
+}
+
+/* The width pads the text, unless the conversion takes it as a count. */
+static bool put_pointed(const struct event_piece *piece, struct operand value, int width,
+                        struct text *out)
+{
+    bool counts = *piece->suffix == 'h' || *piece->suffix == 'b';
+    struct bytes bytes = {(const uint8_t *)value.items, value.length};
+    struct text text = {0};
+    bool is_printed =
+        value.items &&
+        event_print_pointed(piece->suffix, width || piece->width ? abs(width) : -1, bytes, &text);
+
+    text_printf(out, "%*s", counts ? 0 : width, text_string(&text));
+    out->failed |= text.failed;
+    text_release(&text);
+    return is_printed;
+}
+
+/* %pe shows one of the kernel's error pointers by its name. */
+static void put_pointer(const struct event_piece *piece, uint64_t address, int width,
+                        struct text *out)
+{
+    bool is_error = piece->suffix && *piece->suffix == 'e' && address > -UINT64_C(4096);
+    const char *name = is_error ? strerrorname_np((int)-address) : NULL;
+
+    if (name)
+        text_printf(out, "-%s", name);
+    else if (address && !width)
+        number_append_hex(out, address);
+    else
+        text_printf(out, "%*p", width, (void *)(uintptr_t)address);
 }
 
 /* Returns false if the value is not what the conversion takes. */
@@ -134,10 +259,9 @@ static bool convert(struct evaluator *evaluator, const struct event_piece *piece
         text_printf(out, "%*c", width, (char)value.integer);
         return operand_is_integer(value);
     case 'p':
-        if (value.integer && !width)
-            number_append_hex(out, value.integer);
-        else
-            text_printf(out, "%*p", width, (void *)(uintptr_t)value.integer);
+        if (reads_bytes(piece))
+            return put_pointed(piece, value, width, out);
+        put_pointer(piece, value.integer, width, out);
         return operand_is_integer(value);
     case 's':
         if (value.items)
@@ -203,21 +327,60 @@ static void put_field(const struct event_field *field, struct operand value, str
     }
 }
 
+static struct bytes find_values(const struct event *event, const uint8_t *data, size_t size)
+{
+    uint16_t length;
+
+    if (size < event->fixed_size + 1 + sizeof(length) || data[event->fixed_size] != 1)
+        return (struct bytes){0};
+    size -= sizeof(length);
+    memcpy(&length, data + size, sizeof(length));
+    return length <= size ? (struct bytes){data + size - length, length} : (struct bytes){0};
+}
+
+/* `done` pieces were tried, and the last of them failed. */
+static void note_problem(const struct event *event, size_t done)
+{
+    struct event_problem *problem = event->problem;
+
+    if (!*problem->reason)
+        snprintf(problem->reason, sizeof(problem->reason),
+                 "the argument of its conversion #%zu is of the wrong type, divides by zero or "
+                 "lies outside its array",
+                 done);
+    problem->has_arisen = true;
+}
+
+const char *event_take_problem(const struct signature *signature)
+{
+    struct event_problem *problem = ((const struct event *)signature)->problem;
+
+    if (!problem->has_arisen || problem->is_reported)
+        return NULL;
+    problem->is_reported = true;
+    return problem->reason;
+}
+
 void event_print(const struct signature *signature, const void *data, size_t size, struct text *out)
 {
     const struct event *event = (const struct event *)signature;
     struct evaluator evaluator = {.data = data, .size = size};
     size_t start = out->length;
+    size_t done = 0;
     bool is_printed = event->piece_count > 0;
 
     if (size < event->fixed_size) {
         text_puts(out, "(damaged event)");
         return;
     }
-    for (size_t i = 0; is_printed && i < event->piece_count; i++)
-        is_printed = print_piece(&evaluator, &event->pieces[i], out);
-    if (!is_printed)
+    if (event->needs_values)
+        evaluator.values = find_values(event, data, size);
+    while (is_printed && done < event->piece_count)
+        is_printed = print_piece(&evaluator, &event->pieces[done++], out);
+    if (!is_printed) {
+        note_problem(event, done);
         out->length = start;
+    }
     for (size_t i = 0; !is_printed && i < event->field_count; i++) {
         text_puts(out, i ? " " : "");
         put_field(&event->fields[i], evaluate_field(&evaluator, &event->fields[i]), out);

@@ -125,6 +125,7 @@ static int find_signature_of(struct catalog *catalog, const struct object *objec
 
     if (rc == 0) {
         write_format(&first_look, site->name, &format);
+        text_fill(&format, '\0', first_look.offers_values); /* which is part of the key alone */
         event = map_get(known, text_string(&format), format.length);
     }
     if (rc == 0 && !event &&
@@ -144,7 +145,6 @@ static int find_signature_of(struct catalog *catalog, const struct object *objec
 static int report_event(struct search *search, struct probe *probe, struct event_site site,
                         struct bytes notes)
 {
-    const struct probe_point point = {.semaphore = site.gate + DOWSE_TP_GATE_RECORD_OFFSET};
     VECTOR(struct probe_point) points = {0};
     VECTOR(uint64_t) addresses = {0};
     int rc = 0;
@@ -160,6 +160,11 @@ static int report_event(struct search *search, struct probe *probe, struct event
         return error_set(search->err, rc, "%s has a damaged description of the event %s:%s",
                          probe->object->path, site.system, site.name);
     for (struct event_site other = site; rc == 0;) {
+        bool needs_values = ((const struct event *)probe->signature)->needs_values;
+        const struct probe_point point = {
+            .semaphore = site.gate + (needs_values ? DOWSE_TP_GATE_VALUES_OFFSET
+                                                   : DOWSE_TP_GATE_RECORD_OFFSET)};
+
         if (other.gate == site.gate &&
             (vector_push(&addresses, other.ports) < 0 || vector_push(&points, point) < 0))
             rc = -ENOMEM;

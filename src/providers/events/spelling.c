@@ -119,6 +119,15 @@ static const char *skip_until(const char *text, const char *stops)
     return text;
 }
 
+size_t event_count_commas(const char *text)
+{
+    size_t count = 0;
+
+    for (; *(text = skip_until(text, ",")); text++)
+        count++;
+    return count;
+}
+
 /* One { value, "name" } of a table. */
 struct entry {
     const char *key;
@@ -232,10 +241,13 @@ static bool put_constant(const struct speller *speller, const char *word, int le
 /* Spells one word, or the piece of a macro's expansion that starts with it. Returns its end. */
 static const char *put_word(const struct speller *speller, const char *word, struct text *out)
 {
-    static const char print[] = "dowse_tp_print(\"";
+    static const char print[] = "dowse_tp_print(\""; /* in the first release's header */
+    static const char helper[] = "dowse_tp_print_";
+    static const char scratch[] = "(dowse_tp_text,";
     static const char get[] = "dowse_tp_get_";
     static const char parts[] = "(&dowse_tp_parts.";
     static const char list[] = "__extension__(";
+    static const char list_start[] = "__extension__({ (void)\"";
     const char *end = event_token_end(word);
 
     if (starts_with(word, print)) {
@@ -244,13 +256,19 @@ static const char *put_word(const struct speller *speller, const char *word, str
         word += strcspn(word, "\"");
         return word + strspn(word, "\"") + strspn(word + strspn(word, "\""), ", ");
     }
+    if (starts_with(word, helper) && starts_with(end, scratch)) {
+        word += strlen(helper);
+        text_printf(out, "__print_%.*s(", (int)(end - word), word);
+        end += strlen(scratch);
+        return end + strspn(end, " ");
+    }
     if (starts_with(word, get) && starts_with(end, parts)) {
         word += strlen(get);
         text_printf(out, "__get_%.*s(", (int)(end - word), word);
         end += strlen(parts);
         word = end + strspn(end, " ");
         end = event_token_end(word);
-    } else if (starts_with(word, list)) {
+    } else if (starts_with(word, list_start)) {
         put_table(speller->tables, word, out);
         end = skip_until(word + strlen(list), ")");
         return end + (*end != '\0');
@@ -280,7 +298,7 @@ void event_respell(const struct object *object, uint64_t site, const char *expan
         else
             text_append(out, text, (size_t)(end - text));
         if (*text != ' ')
-            is_member = starts_with(text, "->");
+            is_member = starts_with(text, "->") || (*text == '.' && end == text + 1);
         text = end;
     }
 }

@@ -205,10 +205,10 @@ static bool print(struct trace_source *source, struct text *out)
     const struct reader_class *class = (const struct reader_class *)source->event.class;
     struct reader *reader = (struct reader *)source;
 
-    if (class->printer)
-        tracepoint_print(class->printer, reader->payload, class->varies ? &reader->scratch : NULL,
-                         out);
-    return class->printer;
+    if (class->base.printer)
+        tracepoint_print(class->base.printer, reader->payload,
+                         class->varies ? &reader->scratch : NULL, out);
+    return class->base.printer;
 }
 
 static void destroy(struct trace_source *source)

@@ -83,7 +83,7 @@ int reader_class_init(struct reader_class *class, const struct event_class *reco
         class->fixed_size += (size_t)field->size * (field->count ? field->count : 1);
     }
     class->base.packed_size = class->varies ? 0 : (uint32_t)(EVENT_HEADER_SIZE + class->fixed_size);
-    if (*recorded->print && !(class->printer = tracepoint_printer(recorded, arena)))
+    if (*recorded->print && !(class->base.printer = tracepoint_printer(recorded, arena)))
         return -ENOMEM;
     return class->base.title ? 0 : -ENOMEM;
 }

@@ -9,9 +9,8 @@
 
 struct reader_class {
     struct trace_class base;
-    bool varies;                     /* it has a string or a sequence */
-    size_t fixed_size;               /* unless it varies */
-    const struct signature *printer; /* NULL unless it has a TP_printk */
+    bool varies;       /* it has a string or a sequence */
+    size_t fixed_size; /* unless it varies */
 };
 
 /* Returns 0 or -ENOMEM. */

@@ -5,3 +5,4 @@ sources += files(
   'stream.c',
   'tracepoints.c',
 )
+sources += files('../../providers/events/pointers.c')

@@ -5,6 +5,9 @@
 
 #include "providers/events/event.h"
 
+/* The field that holds the text of an event whose format only its program can evaluate. */
+#define TEXT_FIELD "dowse_text"
+
 static const enum recorded_kind kinds[] = {
     [DOWSE_TP_UNSIGNED] = EVENT_UNSIGNED,
     [DOWSE_TP_SIGNED] = EVENT_SIGNED,
@@ -53,6 +56,10 @@ int tracepoint_describe(struct event_class *class, struct arena *arena)
     class->fields = fields;
     class->field_count = (uint32_t)event->field_count;
     class->print = event->print;
+    if (event->needs_values) {
+        fields[class->field_count++] = (struct recorded_field){TEXT_FIELD, EVENT_STRING, 0, 0};
+        class->print = "\"%s\", __get_str(" TEXT_FIELD ")";
+    }
     return 0;
 }
 
@@ -66,7 +73,7 @@ bool tracepoint_has_only_numbers(const struct probe *probe)
         if (field.count || field.kind == EVENT_STRING)
             return false;
     }
-    return event->field_count > 0;
+    return event->field_count > 0 && !event->needs_values;
 }
 
 /* A field that is not one number. */
@@ -95,6 +102,17 @@ static void pack_run(const struct event *event, size_t index, const char *bytes,
     text_append(out, bytes + start, length - length % recorded.size);
 }
 
+/* A %c may have printed a NUL, which a string cannot hold. */
+static void pack_text(const struct event *event, const char *bytes, size_t size, struct text *out)
+{
+    size_t start = out->length;
+
+    event_print(&event->signature, bytes, size, out);
+    if (!out->failed && out->length > start)
+        out->length = start + strnlen(out->data + start, out->length - start);
+    text_append(out, "", 1);
+}
+
 bool tracepoint_pack(const struct probe *probe, const char *bytes, size_t size, struct text *out)
 {
     const struct event *event = event_of(probe);
@@ -111,6 +129,8 @@ bool tracepoint_pack(const struct probe *probe, const char *bytes, size_t size, 
         else
             pack_run(event, i, bytes, size, out);
     }
+    if (event->needs_values)
+        pack_text(event, bytes, size, out);
     return true;
 }
 
