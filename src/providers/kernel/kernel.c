@@ -7,10 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <traceevent/event-parse.h>
 #include <unistd.h>
-
-#include "providers/kernel/tracefs.h"
-#include "providers/kernel/tracepoint.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
 
@@ -18,12 +16,24 @@ enum {
     READ_SIZE = 1 << 16
 };
 
+static void release_list(struct kernel_list *list)
+{
+    vector_release(&list->names);
+    text_release(&list->text);
+}
+
 void kernel_release(struct kernel *kernel)
 {
     size_t cursor = 0;
 
-    tracepoints_release(kernel);
-    tracefs_release(kernel);
+    map_release(&kernel->tracepoints);
+    free(kernel->event);
+    if (kernel->formats)
+        tep_free(kernel->formats);
+    release_list(&kernel->events);
+    release_list(&kernel->functions);
+    if (kernel->sought_tracefs && kernel->tracefs >= 0)
+        close(kernel->tracefs);
     map_release(&kernel->signatures);
     for (struct btf_types *types; (types = map_next(&kernel->types, &cursor));)
         btf_types_destroy(types);

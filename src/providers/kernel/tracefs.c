@@ -113,17 +113,3 @@ int tracefs_list_functions(struct kernel *kernel)
 {
     return read_list(kernel, "available_filter_functions", parse_function, &kernel->functions);
 }
-
-static void release_list(struct kernel_list *list)
-{
-    vector_release(&list->names);
-    text_release(&list->text);
-}
-
-void tracefs_release(struct kernel *kernel)
-{
-    release_list(&kernel->events);
-    release_list(&kernel->functions);
-    if (kernel->sought_tracefs && kernel->tracefs >= 0)
-        close(kernel->tracefs);
-}

@@ -16,6 +16,4 @@ int tracefs_read(struct kernel *kernel, const char *path, struct text *out);
 int tracefs_list_events(struct kernel *kernel);
 int tracefs_list_functions(struct kernel *kernel);
 
-void tracefs_release(struct kernel *kernel);
-
 #endif

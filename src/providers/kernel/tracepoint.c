@@ -289,11 +289,3 @@ int tracepoint_find(struct kernel *kernel, const char *system, const char *name,
     *out = tracepoint;
     return rc;
 }
-
-void tracepoints_release(struct kernel *kernel)
-{
-    map_release(&kernel->tracepoints);
-    free(kernel->event);
-    if (kernel->formats)
-        tep_free(kernel->formats);
-}

@@ -27,6 +27,4 @@ int tracepoint_find_id(struct kernel *kernel, const char *system, const char *na
 int tracepoint_find(struct kernel *kernel, const char *system, const char *name,
                     const struct tracepoint **out, struct error *err);
 
-void tracepoints_release(struct kernel *kernel);
-
 #endif

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#include "session/api/records.h"
 #include "trace/recorder/recorder.h"
 
 struct dowse_message {
@@ -57,7 +56,6 @@ struct dowse *dowse_open(dowse_message_handler *handler, void *context)
         dowse_close(dowse);
         return NULL;
     }
-    session_wrap_output(dowse->session, records_wrap_output, dowse);
     return dowse;
 }
 

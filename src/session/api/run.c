@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "session/api/handle.h"
+#include "session/api/records.h"
 #include "target/target.h"
 
 enum {
@@ -64,6 +65,8 @@ int dowse_print_events(struct dowse *dowse)
 
 static int enable(struct dowse *dowse, struct error *err)
 {
+    session_wrap_output(dowse->session, records_wrap_output, dowse);
+
     int rc = session_enable(dowse->session, dowse->output_fd, &dowse->is_impatient, err);
 
     dowse->phase = rc < 0 ? PHASE_FAILED : PHASE_TRACING;
