@@ -11,15 +11,11 @@
 #include "symbols/space.h"
 #include "types/signature.h"
 
-/* The functions that one name stands for. */
-struct function_set {
-    const char *name;
-    const uint64_t *addresses;
-    size_t count;
-};
-
-/* Always gives a signature, and the same one each time. It may say only why nothing is known. */
-int debuginfo_signature(const struct object *object, const struct function_set *functions,
+/*
+ * The arguments of the function that starts at `address`, which is known by `name`. Always gives a
+ * signature, and the same one each time. It may say only why nothing is known.
+ */
+int debuginfo_signature(const struct object *object, const char *name, uint64_t address,
                         bool at_return, const struct signature **out, struct error *err);
 
 enum debug_name_kind {

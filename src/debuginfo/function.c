@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "symbols/clones.h"
+
 struct entry_list {
     VECTOR(Dwarf_Die) entries;
     bool is_variadic;
@@ -17,7 +19,7 @@ static void list_parameters(struct debuginfo *info, Dwarf_Die *function, struct 
         if (dwarf_tag(&child) == DW_TAG_formal_parameter)
             debuginfo_grew(info, vector_push(&list->entries, child));
         else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack &&
-                 dwarf_tag(function) == DW_TAG_subprogram)
+                 dwarf_tag(function) != DW_TAG_GNU_formal_parameter_pack)
             list_parameters(info, &child, list);
     }
 }
@@ -41,7 +43,6 @@ static void read_type(struct debuginfo *info, Dwarf_Die *die, struct parameter *
         names_find_entry(info, DEBUG_NAME_STRUCT, resolved->name, &definition))
         type = types_read(info, &definition);
     parameter->type = type;
-    parameter->likeness = likeness_of_target(die);
 }
 
 /* gcc declares these for all variants of a constructor or destructor, though only some take them.
@@ -84,26 +85,17 @@ static void read_parameters(struct debuginfo *info, struct function *function, D
     vector_release(&declared.entries);
 }
 
-/* Suffixes other than these mark a variant, such as f.isra.0, f.constprop.1 or f.part.0. */
-static bool names_clone(const char *name)
+bool function_is_clone(const struct debuginfo *info, uint64_t address)
 {
-    static const char *const renamings[] = {".lto_priv", ".llvm", ".localalias", ".__uniq"};
+    const struct symbol *symbol = object_symbol_holding(info->object, address);
+    size_t length;
 
-    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        bool is_renaming = dot[1] >= '0' && dot[1] <= '9';
-
-        for (size_t i = 0; i < ARRAY_LENGTH(renamings); i++)
-            is_renaming |= strncmp(dot, renamings[i], strlen(renamings[i])) == 0;
-        if (!is_renaming)
-            return true;
-    }
-    return false;
+    return symbol && clone_kind_of(symbol->name, &length) >= CLONE_CHANGED;
 }
 
 /* gcc records its flags. clang describes a function's calls only when it optimises. */
 static void read_compilation(struct debuginfo *info, struct function *function)
 {
-    const struct symbol *symbol = object_symbol_holding(info->object, function->address);
     const char *producer = NULL;
     const char *level = NULL;
     Dwarf_Attribute value;
@@ -113,8 +105,8 @@ static void read_compilation(struct debuginfo *info, struct function *function)
         producer = dwarf_formstring(dwarf_attr_integrate(&root, DW_AT_producer, &value));
     for (const char *flag = producer; flag && (flag = strstr(flag, " -O"));)
         level = flag += strlen(" -O");
-    function->is_clone = symbol && names_clone(symbol->name);
-    function->is_from_clang = !producer || strncmp(producer, "GNU ", strlen("GNU ")) != 0;
+    function->is_clone = function_is_clone(info, function->address);
+    function->is_from_clang = !die_is_from_gcc(&function->die);
     if (function->is_from_clang)
         function->is_optimised = die_flag(&function->die, DW_AT_call_all_calls) ||
                                  die_flag(&function->die, DW_AT_GNU_all_call_sites);
@@ -123,7 +115,7 @@ static void read_compilation(struct debuginfo *info, struct function *function)
 }
 
 /* Assembly, gcc -g1 and clang -gline-tables-only describe every function as void f(void). */
-static bool describes_types(Dwarf_Die *function)
+bool function_has_types(Dwarf_Die *function)
 {
     Dwarf_Die root;
 
@@ -194,7 +186,7 @@ static bool find_description(struct debuginfo *info, const char *name, struct fu
     if (units_find_function(info, function->address, &function->die)) {
         Dwarf_Die origin = die_origin(&function->die);
 
-        if (describes_types(&origin))
+        if (function_has_types(&origin))
             return true;
     }
     function->is_prototype = true;
@@ -227,6 +219,16 @@ static bool omits_parameters(const struct debuginfo *info, struct function *func
            count_in_name(object_demangle(info->object, symbol->name)) + hidden > function->count;
 }
 
+void function_read_source(struct debuginfo *info, struct function *function)
+{
+    Dwarf_Die origin = die_origin(&function->die);
+
+    function->is_from_clang = !function->is_prototype && !die_is_from_gcc(&function->die);
+    read_parameters(info, function, &origin);
+    read_type(info, &function->die, &function->result);
+    abi_place(function);
+}
+
 const char *function_read(struct debuginfo *info, const char *name, uint64_t address,
                           struct function *out)
 {
@@ -237,15 +239,12 @@ const char *function_read(struct debuginfo *info, const char *name, uint64_t add
     if (!find_description(info, name, out))
         return explain_absence(info, name, address);
 
-    Dwarf_Die origin = die_origin(&out->die);
     if (!out->is_prototype)
         read_compilation(info, out);
-    read_parameters(info, out, &origin);
+    function_read_source(info, out);
     if (omits_parameters(info, out))
         return "the compiler left an unused parameter out of the debug information; use arg0 to "
                "arg9";
-    read_type(info, &out->die, &out->result);
-    abi_place(out);
     for (size_t i = 0; !out->is_prototype && i < out->count; i++)
         location_place(info, out, &out->parameters[i]);
     placement_decide(info, out);

@@ -33,7 +33,6 @@ struct spot {
 struct parameter {
     const char *name; /* may be NULL */
     const struct type *type;
-    struct likeness likeness;
     Dwarf_Die instance; /* the entry that has its location; .addr is NULL for none */
     struct spot by_abi;
     struct spot by_dwarf;
@@ -58,6 +57,16 @@ struct function {
 const char *function_read(struct debuginfo *info, const char *name, uint64_t address,
                           struct function *out);
 
+/* Given `die`, which may be an inlined copy, reads the parameters and result, and their `by_abi`.
+ */
+void function_read_source(struct debuginfo *info, struct function *function);
+
+/* Whether the entry says what its function's parameters are. */
+bool function_has_types(Dwarf_Die *function);
+
+/* Whether its symbol says that the compiler may have changed its arguments. */
+bool function_is_clone(const struct debuginfo *info, uint64_t address);
+
 /* Sets each `by_abi`: where the System V ABI puts it. */
 void abi_place(struct function *function);
 
@@ -70,6 +79,18 @@ uint8_t location_frame_base(Dwarf_Die *function);
 
 /* Sets each `spot`, from whichever of those two can be trusted. */
 void placement_decide(struct debuginfo *info, struct function *function);
+
+/* Whether some caller reads an integer result, so that the compiler cannot have dropped it. */
+bool placement_result_is_used(struct debuginfo *info, uint64_t address);
+
+/* untyped.c. Each gives arg0 to arg9, or NULL if memory runs out. */
+
+/* `arguments` says where each of the function's parameters is. */
+const struct untyped_argument *untyped_from_source(struct debuginfo *info,
+                                                   const struct function *function,
+                                                   const struct argument *arguments);
+const struct untyped_argument *untyped_all_lost(struct debuginfo *info, const char *loss);
+const struct untyped_argument *untyped_without_result(struct debuginfo *info);
 
 bool spots_equal(const struct spot *left, const struct spot *right);
 

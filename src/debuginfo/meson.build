@@ -1,14 +1,22 @@
 sources += files(
   'abi.c',
   'classes.c',
+  'expression.c',
+  'folded.c',
   'function.c',
+  'inlined.c',
   'likeness.c',
+  'lines.c',
   'location.c',
   'names.c',
   'open.c',
   'placement.c',
+  'rows.c',
+  'scope.c',
   'signature.c',
   'types.c',
   'units.c',
+  'untyped.c',
+  'variable.c',
 )
 libraries += dependency('libdw')

@@ -2,9 +2,11 @@
  * open.c - finds the file that holds an object's DWARF, and hands it to libdw.
  */
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 #include <string.h>
 
 #include "debuginfo/reader.h"
+#include "debuginfo/sites.h"
 #include "symbols/debuginfod.h"
 
 void *debuginfo_keep(struct debuginfo *info, const void *allocated)
@@ -23,6 +25,8 @@ static void destroy(void *state)
 {
     struct debuginfo *info = state;
 
+    dwarf_cfi_end(info->call_frames);
+    map_release(&info->sites);
     callers_release(&info->callers);
     map_release(&info->signatures);
     vector_release(&info->unfilled);
@@ -51,8 +55,8 @@ static const Elf64_Shdr *find_entries(const struct elf_file *elf)
 /* libdw inflates every section that it knows, unless it seems empty. The mapping is private. */
 static Dwarf *begin(const struct elf_file *elf)
 {
-    static const char *const unused[] = {".debug_line", ".debug_macro", ".debug_macinfo",
-                                         ".debug_aranges", ".debug_pubnames"};
+    static const char *const unused[] = {".debug_macro", ".debug_macinfo", ".debug_aranges",
+                                         ".debug_pubnames"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(unused); i++) {
         Elf64_Shdr *section = (Elf64_Shdr *)elf_file_section(elf, unused[i]);
@@ -146,4 +150,30 @@ struct debuginfo *debuginfo_open(const struct object *object, bool may_fetch)
     info->has_fetched = may_fetch;
     load(info);
     return info;
+}
+
+const char *debuginfo_absence(const struct object *object)
+{
+    const struct debuginfo *info = debuginfo_open(object, false);
+
+    return info && !info->dwarf ? info->absence : NULL;
+}
+
+/* libdw has had libelf inflate the section in place. */
+struct bytes debuginfo_section(const struct debuginfo *info, const char *name)
+{
+    Elf *elf = dwarf_getelf(info->dwarf);
+    size_t names = 0;
+
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *found = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        const Elf_Data *data =
+            found && strcmp(found, name) == 0 ? elf_getdata(section, NULL) : NULL;
+
+        if (data && data->d_buf)
+            return (struct bytes){data->d_buf, data->d_size};
+    }
+    return (struct bytes){0};
 }

@@ -294,6 +294,11 @@ static bool result_is_used(struct debuginfo *info, uint64_t address, bool is_flo
     return false;
 }
 
+bool placement_result_is_used(struct debuginfo *info, uint64_t address)
+{
+    return result_is_used(info, address, false, 0);
+}
+
 static struct spot find_altered_result(struct debuginfo *info, const struct function *function)
 {
     const struct parameter *result = &function->result;

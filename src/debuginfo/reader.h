@@ -20,9 +20,18 @@ enum {
     LONGEST_CHAIN = 200
 };
 
+/* A function that has code. Where several entries claim the same code, only the first is one. */
+struct described_function {
+    Dwarf_Die die;
+    struct unit *unit;
+    struct described_function *next; /* in the unit */
+};
+
 struct unit {
     Dwarf_Die root;
-    bool has_functions; /* they are in `functions` */
+    struct described_function *functions;
+    struct rows *rows;  /* see rows.c */
+    bool has_functions; /* they have been listed */
     bool lacks_split_file;
 };
 
@@ -43,7 +52,7 @@ struct debuginfo {
 
     VECTOR(struct unit) units;
     VECTOR(struct unit_range) ranges;
-    struct map functions; /* from an entry address in the file, to a Dwarf_Die */
+    struct map functions; /* from an entry address in the file, to a struct described_function */
 
     struct map names;    /* see names.c */
     struct map imported; /* the shared units whose names are there */
@@ -52,10 +61,18 @@ struct debuginfo {
     VECTOR(struct record *) unfilled;
     struct map signatures;
     struct callers callers;
+
+    struct inlined *inlined; /* see inlined.c */
+    bool has_inlined;
+    struct map sites;
+    Dwarf_CFI *call_frames;
 };
 
 /* Borrows the object's reader, which is opened on first use. Returns NULL if memory runs out. */
 struct debuginfo *debuginfo_open(const struct object *object, bool may_fetch);
+
+/* The contents of one of DWARF's sections, inflated. */
+struct bytes debuginfo_section(const struct debuginfo *info, const char *name);
 
 /* These note a failure to allocate, and pass their argument on. */
 void *debuginfo_keep(struct debuginfo *info, const void *allocated);
@@ -75,6 +92,12 @@ Dwarf_Die unit_contents(struct unit *unit);
 /* Finds the function that is entered at an address of the process. */
 bool units_find_function(struct debuginfo *info, uint64_t address, Dwarf_Die *out);
 
+/* Sets the unit's `functions`. */
+void units_load_functions(struct debuginfo *info, struct unit *unit);
+
+/* The function whose code, cold part included, holds an address of the process; or NULL. */
+const struct described_function *units_function_holding(struct debuginfo *info, uint64_t address);
+
 /* A unit that holds the address, but whose .dwo file is missing; or NULL. */
 const struct unit *units_find_incomplete(const struct debuginfo *info, uint64_t address);
 
@@ -92,6 +115,8 @@ Dwarf_Die die_origin(Dwarf_Die *die);
 
 bool die_is_record(Dwarf_Die *die);
 bool die_is_declaration(Dwarf_Die *die);
+bool die_is_from_gcc(Dwarf_Die *die);
+bool die_is_in_rust(Dwarf_Die *die);
 bool die_is_in_c(Dwarf_Die *die);
 bool die_is_in_cxx(Dwarf_Die *die);
 

@@ -11,7 +11,6 @@ enum {
 
 struct signature_key {
     uint64_t address;
-    uint64_t count;
     uint64_t name;
     uint64_t at_return;
 };
@@ -105,7 +104,7 @@ static const char *explain_unknown(const struct parameter *parameter, bool is_re
                "is passed (clang's -fstandalone-debug gives more)";
     if (is_result)
         return "this function does not follow the usual calling convention, and the compiler may "
-               "have dropped its result; arg1 is the register as it stands";
+               "have dropped its result; uregs[] has the registers as they are";
     return "this function does not follow the usual calling convention, and the debug information "
            "does not say where it is on entry; the compiler may have optimised it out";
 }
@@ -142,73 +141,82 @@ static struct argument make_argument(const struct builder *builder,
     return argument;
 }
 
-/* Pointers to different things are still pointers, as those of glibc's older versions are. */
-static void reconcile_one(const struct builder *builder, const struct parameter *left,
-                          const struct parameter *right, struct argument *argument)
+/* A clone with no debug information may have lost any argument, and moved the rest. */
+static void distrust_registers(const struct builder *builder, uint64_t address,
+                               struct signature *signature)
 {
-    bool is_in_one_place = right && spots_equal(&left->spot, &right->spot);
+    struct debuginfo *info = builder->info;
+    const struct untyped_argument *lost = untyped_all_lost(
+        info, "the compiler may have dropped or moved arguments in this clone of the function, and "
+              "no debug information says how; build it with -g, or read the registers in uregs[]");
 
-    if (is_in_one_place && likenesses_agree(left->likeness, right->likeness))
+    if (!builder->at_return) {
+        signature->untyped = lost;
         return;
-    if (is_in_one_place && type_kind(left->type) == TYPE_POINTER &&
-        type_kind(right->type) == TYPE_POINTER)
-        argument->type = types_void_pointer(builder->info) ?: argument->type;
-    else
-        lose(argument, "several functions have this name, and they differ in it");
-}
-
-/* One clause runs at all the functions of a name, so it can read only what they have in common. */
-static void reconcile(const struct builder *builder, const struct function *first,
-                      const struct function *other, struct argument *arguments)
-{
-    for (size_t i = 0; i < first->count; i++) {
-        const struct parameter *parameter = &first->parameters[i];
-        const struct parameter *twin = i < other->count ? &other->parameters[i] : NULL;
-
-        reconcile_one(builder, parameter, twin, &arguments[i]);
-        if (twin && strcmp(parameter->name ?: "", twin->name ?: "") != 0)
-            arguments[i].name = NULL;
     }
-    reconcile_one(builder, &first->result, &other->result, &arguments[first->count + 1]);
+    signature->entry_untyped = lost;
+    if (!placement_result_is_used(info, address))
+        signature->untyped = untyped_without_result(info);
 }
 
-static void build(const struct builder *builder, const struct function_set *functions,
+/* clang changes the arguments of a static function without renaming it. */
+static bool may_be_changed(struct function *function)
+{
+    return !function->is_prototype && !function->is_variadic &&
+           (die_is_in_c(&function->die) || die_is_in_cxx(&function->die)) &&
+           (function->is_clone || (function->is_from_clang && function->is_optimised));
+}
+
+static void place_untyped(const struct builder *builder, const struct function *function,
+                          struct signature *signature)
+{
+    const struct untyped_argument *from_source =
+        untyped_from_source(builder->info, function, signature->named);
+
+    if (!builder->at_return) {
+        signature->untyped = from_source;
+        return;
+    }
+    signature->entry_untyped = from_source;
+    if (function->result.spot.kind == SPOT_UNKNOWN && function->is_clone)
+        signature->untyped = untyped_without_result(builder->info);
+}
+
+static void build(const struct builder *builder, const char *name, uint64_t address,
                   struct signature *signature)
 {
     static const struct argument_word offset_word = {DIF_ARRAY_ARGUMENTS, 0};
     struct debuginfo *info = builder->info;
-    struct function first;
-    struct function other;
+    struct function function;
 
-    signature->absence = function_read(info, functions->name, functions->addresses[0], &first);
-    if (signature->absence)
+    signature->absence = function_read(info, name, address, &function);
+    if (signature->absence) {
+        if (function_is_clone(info, address))
+            distrust_registers(builder, address, signature);
         return;
+    }
 
     /* The parameters, and then what a return probe numbers: an offset and the result. */
     struct argument *arguments =
-        debuginfo_keep(info, arena_array(&info->arena, first.count + 2, sizeof(*arguments)));
+        debuginfo_keep(info, arena_array(&info->arena, function.count + 2, sizeof(*arguments)));
     if (!arguments)
         return;
-    for (size_t i = 0; i < first.count; i++)
-        arguments[i] = make_argument(builder, &first.parameters[i], false);
-    arguments[first.count] =
+    for (size_t i = 0; i < function.count; i++)
+        arguments[i] = make_argument(builder, &function.parameters[i], false);
+    arguments[function.count] =
         (struct argument){.type = type_basic(BASIC_INT), .words = &offset_word, .word_count = 1};
-    arguments[first.count + 1] = make_argument(builder, &first.result, true);
+    arguments[function.count + 1] = make_argument(builder, &function.result, true);
 
-    for (size_t i = 1; i < functions->count; i++) {
-        signature->absence = function_read(info, functions->name, functions->addresses[i], &other);
-        if (signature->absence)
-            return;
-        reconcile(builder, &first, &other, arguments);
-    }
     signature->named = arguments;
-    signature->named_count = first.count;
-    signature->is_variadic = first.is_variadic;
-    signature->numbered = builder->at_return ? arguments + first.count : arguments;
-    signature->numbered_count = builder->at_return ? 2 : first.count;
+    signature->named_count = function.count;
+    signature->is_variadic = function.is_variadic;
+    signature->numbered = builder->at_return ? arguments + function.count : arguments;
+    signature->numbered_count = builder->at_return ? 2 : function.count;
+    if (may_be_changed(&function))
+        place_untyped(builder, &function, signature);
 }
 
-int debuginfo_signature(const struct object *object, const struct function_set *functions,
+int debuginfo_signature(const struct object *object, const char *name, uint64_t address,
                         bool at_return, const struct signature **out, struct error *err)
 {
     struct debuginfo *info = debuginfo_open(object, true);
@@ -216,14 +224,12 @@ int debuginfo_signature(const struct object *object, const struct function_set *
     if (!info)
         return error_no_memory(err);
 
-    const struct signature_key key = {functions->addresses[0], functions->count,
-                                      map_hash(functions->name, strlen(functions->name)),
-                                      at_return};
+    const struct signature_key key = {address, map_hash(name, strlen(name)), at_return};
     struct signature *signature = map_get(&info->signatures, &key, sizeof(key));
 
     if (!signature &&
         (signature = debuginfo_keep(info, arena_alloc(&info->arena, sizeof(*signature))))) {
-        build(&(struct builder){info, at_return}, functions, signature);
+        build(&(struct builder){info, at_return}, name, address, signature);
         debuginfo_grew(info, map_put(&info->signatures, &key, sizeof(key), signature));
     }
     *out = signature;

@@ -1,7 +1,9 @@
 /*
  * units.c - the compilation units, the functions in them, and ways to read an entry.
  */
-#include "debuginfo/reader.h"
+#include <string.h>
+
+#include "debuginfo/code.h"
 
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out)
 {
@@ -66,6 +68,22 @@ enum {
     LANGUAGE_C17 = 0x2c,
 };
 
+bool die_is_from_gcc(Dwarf_Die *die)
+{
+    const char *producer = NULL;
+    Dwarf_Attribute value;
+    Dwarf_Die root;
+
+    if (dwarf_diecu(die, &root, NULL, NULL))
+        producer = dwarf_formstring(dwarf_attr_integrate(&root, DW_AT_producer, &value));
+    return producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0;
+}
+
+bool die_is_in_rust(Dwarf_Die *die)
+{
+    return language_of(die) == DW_LANG_Rust;
+}
+
 bool die_is_in_c(Dwarf_Die *die)
 {
     int language = language_of(die);
@@ -120,23 +138,26 @@ Dwarf_Die unit_contents(struct unit *unit)
     return split.addr ? split : unit->root;
 }
 
-/* A function in several pieces is entered at the first that it lists. */
-static void add_function(struct debuginfo *info, Dwarf_Die *function)
+/* Code that the linker dropped is said to be at or near zero, or where its twin is. */
+static void add_function(struct debuginfo *info, struct unit *unit, Dwarf_Die *die)
 {
-    Dwarf_Addr entry;
-    Dwarf_Addr base;
-    Dwarf_Addr end;
+    struct described_function function = {*die, unit, unit->functions};
+    struct position entry;
 
-    if (dwarf_entrypc(function, &entry) != 0 && dwarf_ranges(function, 0, &base, &entry, &end) <= 0)
-        return;
-    if (map_get(&info->functions, &entry, sizeof(entry)))
+    if (!die_entry(die, &entry) || entry.address == 0 ||
+        !object_has_code_at(info->object, entry.address + info->object->bias) ||
+        map_get(&info->functions, &entry.address, sizeof(entry.address)))
         return;
 
-    Dwarf_Die *kept = debuginfo_keep(info, arena_copy(&info->arena, function, sizeof(*kept)));
-    debuginfo_grew(info, map_put(&info->functions, &entry, sizeof(entry), kept));
+    struct described_function *kept =
+        debuginfo_keep(info, arena_copy(&info->arena, &function, sizeof(function)));
+
+    if (kept && debuginfo_grew(
+                    info, map_put(&info->functions, &entry.address, sizeof(entry.address), kept)))
+        unit->functions = kept;
 }
 
-static void add_functions(struct debuginfo *info, Dwarf_Die *parent, int depth)
+static void add_functions(struct debuginfo *info, struct unit *unit, Dwarf_Die *parent, int depth)
 {
     FOR_EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
@@ -144,12 +165,23 @@ static void add_functions(struct debuginfo *info, Dwarf_Die *parent, int depth)
         if (tag == DW_TAG_subprogram && die_is_declaration(&child))
             continue;
         if (tag == DW_TAG_subprogram)
-            add_function(info, &child);
+            add_function(info, unit, &child);
         if (depth < LONGEST_CHAIN &&
             (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
              tag == DW_TAG_lexical_block || die_is_record(&child)))
-            add_functions(info, &child, depth + 1);
+            add_functions(info, unit, &child, depth + 1);
     }
+}
+
+void units_load_functions(struct debuginfo *info, struct unit *unit)
+{
+    if (unit->has_functions)
+        return;
+
+    Dwarf_Die contents = unit_contents(unit);
+
+    add_functions(info, unit, &contents, 0);
+    unit->has_functions = true;
 }
 
 static struct unit *unit_if_holding(const struct debuginfo *info, size_t index, uint64_t address)
@@ -164,7 +196,7 @@ static struct unit *unit_if_holding(const struct debuginfo *info, size_t index, 
 bool units_find_function(struct debuginfo *info, uint64_t address, Dwarf_Die *out)
 {
     uint64_t entry = address - info->object->bias;
-    const Dwarf_Die *found = map_get(&info->functions, &entry, sizeof(entry));
+    const struct described_function *found = map_get(&info->functions, &entry, sizeof(entry));
 
     /* Code that the linker dropped is said to be at zero, so several units may claim an address. */
     for (size_t i = 0; !found && i < info->ranges.count; i++) {
@@ -172,15 +204,37 @@ bool units_find_function(struct debuginfo *info, uint64_t address, Dwarf_Die *ou
 
         if (!unit || unit->has_functions)
             continue;
-
-        Dwarf_Die contents = unit_contents(unit);
-        add_functions(info, &contents, 0);
-        unit->has_functions = true;
+        units_load_functions(info, unit);
         found = map_get(&info->functions, &entry, sizeof(entry));
     }
     if (found)
-        *out = *found;
+        *out = found->die;
     return found;
+}
+
+const struct described_function *units_function_holding(struct debuginfo *info, uint64_t address)
+{
+    uint64_t place = address - info->object->bias;
+
+    for (size_t i = 0; i < info->ranges.count; i++) {
+        struct unit *unit = unit_if_holding(info, i, place);
+
+        if (!unit)
+            continue;
+        units_load_functions(info, unit);
+        for (struct described_function *one = unit->functions; one; one = one->next)
+            if (dwarf_haspc(&one->die, place) > 0)
+                return one;
+    }
+    return NULL;
+}
+
+bool debuginfo_has_function(const struct object *object, uint64_t address)
+{
+    struct debuginfo *info = debuginfo_open(object, false);
+    Dwarf_Die die;
+
+    return info && units_find_function(info, address, &die);
 }
 
 const struct unit *units_find_incomplete(const struct debuginfo *info, uint64_t address)

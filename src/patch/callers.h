@@ -42,6 +42,12 @@ static inline void callers_release(struct callers *callers)
 
 const struct call_site *callers_of(const struct callers *callers, uint64_t function, size_t *count);
 
+/* Whether the site is a whole instruction, and one that always calls or jumps. */
+bool callers_confirm(const struct callers *callers, const struct call_site *site);
+
+/* Where a function goes if all that it does is jump; or 0. */
+uint64_t function_only_jumps_to(const struct object *object, uint64_t function);
+
 /* Follows the first integer result register, or the first floating-point one, after the call. */
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,
                                    bool is_float);

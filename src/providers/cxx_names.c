@@ -1,6 +1,7 @@
 #include "providers/cxx_names.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/vector.h"
@@ -8,7 +9,6 @@
 
 enum {
     LONGEST_NAME = 2048,
-    HASH_DIGITS = 16,
 };
 
 static size_t word_length(const char *text)
@@ -34,7 +34,7 @@ static bool may_be_abbreviated(const char *word, size_t length)
     static const char abbreviated[] =
         "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits "
         "anonymous namespace lambda const unsigned signed bool char short int long float double "
-        "void non virtual thunk to";
+        "void non virtual thunk to as impl for closure";
 
     return contains(abbreviated, word, length);
 }
@@ -80,16 +80,6 @@ static bool cut_suffix(char *name, char open, char close)
     return last > name && *last == close && last[-1] != open && cut_at_opening(name, last, open);
 }
 
-/* Rust mangles as C++ does, with a hash where the parameters would be. */
-static void cut_hash(char *name)
-{
-    char *colon = strrchr(name, ':');
-
-    if (colon && colon > name && colon[1] == 'h' && strlen(colon + 2) == HASH_DIGITS &&
-        strspn(colon + 2, "0123456789abcdef") == HASH_DIGITS)
-        colon[-1] = '\0';
-}
-
 /* What follows the first `separator` outside all brackets and before any operator; or NULL. */
 static char *after_separator(char *name, const char *separator)
 {
@@ -112,6 +102,19 @@ static bool matches_in_scope(const char *pattern, char *name, bool any_scope)
     return false;
 }
 
+/* Rust's <shop::Cart as shop::Price>::total is known as shop::Cart::total too. */
+static bool matches_as_method(const char *pattern, const char *full, bool any_scope)
+{
+    const char *trait = strstr(full, " as ");
+    const char *method = trait ? strstr(trait, ">::") : NULL;
+    char name[LONGEST_NAME];
+
+    if (!method)
+        return false;
+    snprintf(name, sizeof(name), "%.*s%s", (int)(trait - full - 1), full + 1, method + 1);
+    return cxx_plain_name_matches(pattern, name, any_scope);
+}
+
 bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scope)
 {
     char buffer[LONGEST_NAME];
@@ -127,8 +130,8 @@ bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scop
     close = strrchr(name, ')');
     if (close)
         cut_at_opening(name, close, '(');
-    else
-        cut_hash(name);
+    else if (*name == '<' && matches_as_method(pattern, full, any_scope))
+        return true;
     for (char *rest; (rest = after_separator(name, " ")) && *rest;)
         name = rest; /* past a template's return type */
     do {
@@ -138,28 +141,16 @@ bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scop
     return false;
 }
 
-bool name_is_variant(const char *symbol)
-{
-    static const char *const marks[] = {".isra.", ".constprop.", ".lto_priv.", ".llvm."};
-    const char *suffix = strchr(symbol, '.');
-
-    for (size_t i = 0; suffix && i < ARRAY_LENGTH(marks); i++)
-        if (strncmp(suffix, marks[i], strlen(marks[i])) == 0)
-            return !strstr(suffix, ".part.");
-    return false;
-}
-
 bool cxx_name_matches(const char *pattern, const struct object *object, const char *mangled,
                       bool any_scope)
 {
-    if (strncmp(mangled, "_Z", 2) != 0 || !stands_a_chance(pattern, mangled))
+    if (!symbol_is_mangled(mangled) || !stands_a_chance(pattern, mangled))
         return false;
 
     const char *full = object_demangle(object, mangled);
 
     /* A thunk goes on to the function itself, and a clone is only a part or a variant of it. */
-    return strcmp(pattern, full) == 0 ||
-           (mangled[2] != 'T' && mangled[2] != 'G' &&
-            (!strchr(mangled, '.') || (any_scope && name_is_variant(mangled))) &&
-            cxx_plain_name_matches(pattern, full, any_scope));
+    return strcmp(pattern, full) == 0 || (mangled[2] != 'T' && mangled[2] != 'G' &&
+                                          object_cloned_from(object, mangled) == mangled &&
+                                          cxx_plain_name_matches(pattern, full, any_scope));
 }

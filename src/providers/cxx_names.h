@@ -17,7 +17,4 @@ bool cxx_name_matches(const char *pattern, const struct object *object, const ch
 /* The same, for a name that is already demangled. */
 bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scope);
 
-/* Whether a symbol is a variant of a whole function, such as f.isra.0 or f.lto_priv.1. */
-bool name_is_variant(const char *symbol);
-
 #endif

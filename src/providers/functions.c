@@ -11,6 +11,8 @@ struct finder {
     const struct function_query *query;
     struct function_list *list;
     const struct symbol *symbol; /* the one in hand */
+    const char *name;            /* by which it matched */
+    bool wants_clones;
 };
 
 bool symbol_is_function(const struct object *object, const struct symbol *symbol)
@@ -26,10 +28,19 @@ bool symbol_is_function(const struct object *object, const struct symbol *symbol
 static int add_function(void *context, uint64_t address)
 {
     const struct finder *finder = context;
-    const char *name = object_demangle(finder->query->object, finder->symbol->name);
+    const struct symbol *symbol = finder->symbol;
+    size_t length;
+    struct named_function function = {
+        .address = address,
+        .name = object_demangle(finder->query->object, finder->name),
+        .obscurity = symbol->obscurity,
+        .is_global = symbol->is_global,
+        .is_alias = symbol->is_weak && !symbol_is_mangled(symbol->name),
+        .clone = finder->query->object->is_go ? CLONE_NONE : clone_kind_of(symbol->name, &length),
+        .resolver = symbol->kind == SYMBOL_IFUNC ? symbol->address : 0,
+    };
 
-    return vector_push(&finder->list->functions,
-                       (struct named_function){address, name, finder->symbol->obscurity});
+    return vector_push(&finder->list->functions, function);
 }
 
 /* Before the loader has chosen, every candidate is probed: only the chosen one will be called. */
@@ -53,12 +64,25 @@ static int add_implementations(struct finder *finder)
                                                                     : 0;
 }
 
-static bool is_match(const struct function_query *query, const struct symbol *symbol)
+/* Sets the finder's `name`. */
+static bool is_match(struct finder *finder)
 {
+    const struct function_query *query = finder->query;
+    const struct symbol *symbol = finder->symbol;
+
+    finder->name = symbol->name;
     if (symbol->kind == SYMBOL_LABEL && strcmp(query->pattern, symbol->name) == 0)
         return true;
-    return symbol_is_function(query->object, symbol) &&
-           pattern_matches_function(query->pattern, query->object, symbol->name, query->is_wide);
+    if (!symbol_is_function(query->object, symbol))
+        return false;
+    if (finder->wants_clones) {
+        finder->name = object_cloned_from(query->object, symbol->name);
+        if (finder->name != symbol->name &&
+            pattern_matches_function(query->pattern, query->object, finder->name, query->is_wide))
+            return true;
+        finder->name = symbol->name;
+    }
+    return pattern_matches_function(query->pattern, query->object, symbol->name, query->is_wide);
 }
 
 static int compare_addresses(const struct named_function *a, const struct named_function *b)
@@ -82,7 +106,18 @@ static int by_name_then_address(const void *left, const void *right)
     const struct named_function *b = right;
     int order = strcmp(a->name, b->name);
 
+    if (order == 0)
+        order = a->is_inlined - b->is_inlined;
+    if (order == 0)
+        order = (int)a->clone - (int)b->clone;
     return order ? order : compare_addresses(a, b);
+}
+
+void functions_sort(struct function_list *list)
+{
+    if (list->functions.count > 1)
+        qsort(list->functions.items, list->functions.count, sizeof(*list->functions.items),
+              by_name_then_address);
 }
 
 static void drop_aliases(struct function_list *list)
@@ -98,32 +133,45 @@ static void drop_aliases(struct function_list *list)
             functions[kept++] = functions[i];
     }
     list->functions.count = kept;
-    qsort(functions, kept, sizeof(*functions), by_name_then_address);
+    functions_sort(list);
+}
+
+static int find_among(struct finder *finder, bool with_debug_file)
+{
+    const struct object *object = finder->query->object;
+    int rc = with_debug_file ? object_load_debug_symbols(object) : object_load(object);
+    size_t count;
+    const struct symbol *symbols = object_symbols(object, &count);
+
+    finder->list->functions.count = 0;
+    for (size_t i = 0; rc == 0 && i < count; i++) {
+        finder->symbol = &symbols[i];
+        if ((symbols[i].is_from_debug_file && !with_debug_file) || !is_match(finder))
+            continue;
+        rc = symbols[i].kind == SYMBOL_IFUNC ? add_implementations(finder)
+                                             : add_function(finder, symbols[i].address);
+    }
+    return rc;
 }
 
 int functions_find(const struct function_query *query, struct function_list *list)
 {
+    struct finder finder = {query, list, .wants_clones = pattern_is_literal(query->pattern)};
+    bool is_stripped = !elf_file_section(object_elf(query->object), ".symtab");
     /* A stripped executable exports next to nothing, so a glob would be of no use without these. */
-    bool wants_debug_file =
-        query->is_wide || (query->object->is_executable && !pattern_is_literal(query->pattern));
-    struct finder finder = {query, list, NULL};
-    const struct symbol *symbols;
-    size_t count;
-    int rc;
+    bool needs_debug_file =
+        query->is_wide || (query->object->is_executable && !finder.wants_clones);
+    bool with_debug_file = needs_debug_file || (finder.wants_clones && query->may_fetch);
 
-    list->functions.count = 0;
-    if (wants_debug_file && query->may_fetch &&
-        !elf_file_section(object_elf(query->object), ".symtab"))
+    if (needs_debug_file && query->may_fetch && is_stripped)
         object_fetch_debug_elf(query->object);
-    rc = wants_debug_file ? object_load_debug_symbols(query->object) : object_load(query->object);
-    symbols = object_symbols(query->object, &count);
-    for (size_t i = 0; rc == 0 && i < count; i++) {
-        finder.symbol = &symbols[i];
-        if ((symbols[i].is_from_debug_file && !wants_debug_file) || !is_match(query, &symbols[i]))
-            continue;
-        rc = symbols[i].kind == SYMBOL_IFUNC ? add_implementations(&finder)
-                                             : add_function(&finder, symbols[i].address);
-    }
+
+    int rc = find_among(&finder, with_debug_file);
+
+    /* A function's clones are never exported. */
+    if (rc == 0 && !with_debug_file && is_stripped && finder.wants_clones &&
+        list->functions.count > 0)
+        rc = find_among(&finder, true);
     drop_aliases(list);
     return rc;
 }

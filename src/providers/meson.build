@@ -1,4 +1,5 @@
 sources += files('catalog.c', 'cxx_names.c', 'functions.c', 'operands.c', 'pattern.c')
+sources += files('line.c', 'site.c', 'source_function.c')
 sources += files('dtrace.c', 'pid.c', 'recorded.c', 'tick.c', 'usdt.c')
 sources += files('events/arithmetic.c', 'events/description.c', 'events/evaluate.c')
 sources += files('events/expression.c', 'events/print.c', 'events/provider.c', 'events/spelling.c')

@@ -111,10 +111,5 @@ bool pattern_matches_module(const char *pattern, const struct object *object)
 bool pattern_matches_function(const char *pattern, const struct object *object, const char *symbol,
                               bool any_scope)
 {
-    size_t length = strlen(pattern);
-
-    if (any_scope && strncmp(symbol, pattern, length) == 0 && symbol[length] == '.' &&
-        name_is_variant(symbol))
-        return true;
     return pattern_matches(pattern, symbol) || cxx_name_matches(pattern, object, symbol, any_scope);
 }

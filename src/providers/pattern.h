@@ -16,10 +16,7 @@ bool pattern_is_literal(const char *pattern);
 /* By soname, file name or path, with or without suffixes; "a.out" is the executable. */
 bool pattern_matches_module(const char *pattern, const struct object *object);
 
-/*
- * By the symbol's own name, or by the plain forms of a C++ name, as cxx_name_matches does. With
- * `any_scope`, a function's name matches its variants too.
- */
+/* By the symbol's own name, or by the plain forms of a C++ or Rust name, as in cxx_name_matches. */
 bool pattern_matches_function(const char *pattern, const struct object *object, const char *symbol,
                               bool any_scope);
 

@@ -1,5 +1,6 @@
 /*
- * pid.c - pid123:MODULE:FUNCTION:entry, :return, and :OFFSET in hexadecimal.
+ * pid.c - pid123:MODULE:FUNCTION:entry, :return, and :OFFSET in hexadecimal; and
+ * pid123::-:ADDRESS.
  */
 #include <stdio.h>
 #include <string.h>
@@ -8,8 +9,11 @@
 #include "providers/functions.h"
 #include "providers/pattern.h"
 #include "providers/provider.h"
+#include "providers/site.h"
+#include "providers/source_function.h"
 
 #define PREFIX "pid"
+#define ANY_FUNCTION "-"
 
 static const struct {
     const char *name;
@@ -21,11 +25,14 @@ struct pid_search {
     char provider[sizeof(PREFIX) + 3 * sizeof(int)];
     struct function_query query;
     struct function_list list;
-    VECTOR(uint64_t) addresses;
+    bool is_from_clang; /* some of the object in hand is */
+    VECTOR(struct probe) sites;
 };
 
 static bool is_offset(const char *name)
 {
+    if (strncmp(name, "0x", strlen("0x")) == 0)
+        name += strlen("0x");
     return *name && !name[strspn(name, "0123456789abcdefABCDEF")];
 }
 
@@ -37,78 +44,181 @@ static bool names_probe(const char *pattern)
 
 static int describe(const struct probe *probe, const struct signature **out, struct error *err)
 {
-    static const struct signature at_offset = {
-        .absence = "only a function's entry and return have typed arguments; use uregs[]"};
-    const struct function_set functions = {probe->function, probe->addresses, probe->address_count};
-
-    if (probe->kind == PROBE_POINT)
-        *out = &at_offset;
-    else if (functions.count > 0)
-        return debuginfo_signature(probe->object, &functions, probe->kind == PROBE_RETURN, out,
-                                   err);
-    return 0;
+    return debuginfo_signature(probe->object, probe->function, probe->addresses[0],
+                               probe->kind == PROBE_RETURN, out, err);
 }
 
-/* Moves the addresses on by the offset, and drops those that it takes out of their functions. */
-static int report_offset(struct pid_search *pid_search, struct probe *probe)
+/* The result lasts as long as the catalog, and equal texts are one. NULL if memory runs out. */
+static const char *keep_text(const struct pid_search *pid_search, struct text *text)
 {
-    uint64_t *addresses = pid_search->addresses.items;
-    uint64_t offset = strtoull(pid_search->search->description->name, NULL, 16);
+    char *kept = text->failed ? NULL
+                              : catalog_shared_memory(pid_search->search->catalog, text->data,
+                                                      text->length, text->length + 1);
 
-    probe->kind = PROBE_POINT;
-    probe->name = pid_search->search->description->name;
-    probe->address_count = 0;
-    for (size_t i = 0; i < pid_search->addresses.count; i++) {
-        struct address_range bounds;
-
-        if (space_function_at(probe->space, addresses[i], &bounds) &&
-            offset < bounds.end - addresses[i])
-            addresses[probe->address_count++] = addresses[i] + offset;
-    }
-    return probe->address_count > 0 ? search_report(pid_search->search, probe) : 0;
+    if (kept)
+        memcpy(kept, text->data, text->length);
+    text_release(text);
+    return kept;
 }
 
-static int report_function(struct pid_search *pid_search, const char *function)
+static const char *find_caveat(const struct pid_search *pid_search,
+                               const struct named_function *function)
 {
-    struct probe probe = {
+    const struct object *object = pid_search->query.object;
+    const char *twin = pattern_is_literal(pid_search->query.pattern)
+                           ? source_function_twin(object, function)
+                           : NULL;
+    struct text text = {0};
+
+    if (twin)
+        text_printf(&text, "%s`%s shares its code with %s, so its probes fire for calls of both",
+                    object->name, function->name, twin);
+    else if (function->is_inlined && !function->site)
+        text_printf(&text,
+                    "the start of %s`%s was inlined into its callers; with no debug information, "
+                    "a call that returns from that start is not seen; build it with -g",
+                    object->name, function->name);
+    else
+        return NULL;
+    return keep_text(pid_search, &text);
+}
+
+static struct probe start_probe(const struct pid_search *pid_search, const char *function,
+                                const char *name, const uint64_t *address)
+{
+    return (struct probe){
+        .kind = PROBE_POINT,
         .provider = pid_search->provider,
         .module = pid_search->query.object->name,
         .function = function,
-        .describe = describe,
+        .name = name,
+        .describe = site_describe,
+        .describe_locals = site_describe_locals,
         .space = pid_search->query.space,
         .object = pid_search->query.object,
-        .addresses = pid_search->addresses.items,
-        .address_count = pid_search->addresses.count,
+        .addresses = address,
+        .address_count = *address != 0,
     };
+}
+
+static int add_boundary(struct pid_search *pid_search, const struct named_function *function,
+                        size_t boundary)
+{
+    struct probe probe =
+        start_probe(pid_search, function->name, boundaries[boundary].name, &function->address);
+    enum probe_kind kind = boundaries[boundary].kind;
+
+    if (function->is_inlined && kind == PROBE_RETURN)
+        return 0;
+    probe.caveat = find_caveat(pid_search, function);
+    if (function->is_inlined) {
+        probe.is_inlined = probe.moves_arguments = true;
+        probe.source = function->site;
+    } else {
+        probe.kind = kind;
+        probe.describe = function->address ? describe : NULL;
+        /* A function's variables have no values yet at its entry, but for its parameters. */
+        probe.describe_locals = kind == PROBE_ENTRY ? probe.describe : NULL;
+        probe.moves_arguments =
+            function->clone >= CLONE_CHANGED || (pid_search->is_from_clang && !function->is_global);
+    }
+    return vector_push(&pid_search->sites, probe);
+}
+
+/* An offset counts from the start of the first form of the function, as each has its own code. */
+static int add_offset(struct pid_search *pid_search, struct named_function *function,
+                      enum clone_kind first)
+{
+    const char *name = pid_search->search->description->name;
+    uint64_t offset = strtoull(name, NULL, 16);
+    struct address_range bounds;
+
+    if (function->is_inlined || function->clone != first ||
+        !space_function_at(pid_search->query.space, function->address, &bounds) ||
+        offset >= bounds.end - function->address)
+        return 0;
+    function->address += offset;
+    return vector_push(&pid_search->sites,
+                       start_probe(pid_search, function->name, name, &function->address));
+}
+
+/* Takes the result of adding the sites. */
+static int report_sites(struct pid_search *pid_search, int rc)
+{
+    size_t count = pid_search->sites.count;
+
+    pid_search->sites.count = 0;
+    return rc < 0 ? error_no_memory(pid_search->search->err)
+                  : search_report_sites(pid_search->search, pid_search->sites.items, count);
+}
+
+/* The functions have one name. */
+static int report_function(struct pid_search *pid_search, struct named_function *functions,
+                           size_t count)
+{
+    const char *name = pid_search->search->description->name;
     int rc = 0;
 
-    for (size_t i = 0; rc >= 0 && i < ARRAY_LENGTH(boundaries); i++) {
-        probe.name = boundaries[i].name;
-        probe.kind = boundaries[i].kind;
-        if (pattern_matches(pid_search->search->description->name, probe.name))
-            rc = search_report(pid_search->search, &probe);
+    if (is_offset(name)) {
+        for (size_t i = 0; rc >= 0 && i < count; i++)
+            rc = add_offset(pid_search, &functions[i], functions->clone);
+        return report_sites(pid_search, rc);
     }
-    if (is_offset(pid_search->search->description->name))
-        rc = report_offset(pid_search, &probe);
-    pid_search->addresses.count = 0;
+    for (size_t boundary = 0; rc >= 0 && boundary < ARRAY_LENGTH(boundaries); boundary++) {
+        if (!pattern_matches(name, boundaries[boundary].name))
+            continue;
+        for (size_t i = 0; rc >= 0 && i < count; i++)
+            rc = add_boundary(pid_search, &functions[i], boundary);
+        rc = report_sites(pid_search, rc);
+    }
     return rc;
+}
+
+/* The address is the process's; or else the file's, in the executable or a module that is named. */
+static int report_address(struct pid_search *pid_search)
+{
+    const struct function_query *query = &pid_search->query;
+    const char *name = pid_search->search->description->name;
+    uint64_t address = is_offset(name) ? strtoull(name, NULL, 16) : 0;
+
+    if (address && query->may_fetch && !space_object_at(query->space, address))
+        address += query->object->bias;
+    if (!object_has_code_at(query->object, address))
+        return 0;
+
+    struct probe probe = start_probe(pid_search, ANY_FUNCTION, name, &address);
+
+    return search_report(pid_search->search, &probe);
+}
+
+static bool is_from_clang(const struct object *object)
+{
+    const struct elf_file *elf = object_elf(object);
+    struct bytes tools = elf_file_section_bytes(elf, elf_file_section(elf, ".comment"), 1);
+
+    return tools.size > 0 && memmem(tools.data, tools.size, "clang", strlen("clang"));
 }
 
 static int match_object(struct pid_search *pid_search)
 {
-    const struct named_function *functions;
-    size_t count;
+    const struct function_query *query = &pid_search->query;
+    struct function_list *list = &pid_search->list;
     int rc = 0;
 
-    if (functions_find(&pid_search->query, &pid_search->list) < 0)
+    if (strcmp(query->pattern, ANY_FUNCTION) == 0)
+        return report_address(pid_search);
+    if (functions_find(query, list) < 0 ||
+        (pattern_is_literal(query->pattern) && source_function_complete(query, list) < 0))
         return error_no_memory(pid_search->search->err);
-    functions = pid_search->list.functions.items;
-    count = pid_search->list.functions.count;
-    for (size_t i = 0; rc >= 0 && i < count; i++) {
-        if (functions[i].address && vector_push(&pid_search->addresses, functions[i].address) < 0)
-            return error_no_memory(pid_search->search->err);
-        if (i + 1 == count || strcmp(functions[i].name, functions[i + 1].name) != 0)
-            rc = report_function(pid_search, functions[i].name);
+    pid_search->is_from_clang = is_from_clang(query->object);
+
+    struct named_function *functions = list->functions.items;
+
+    for (size_t first = 0, end = 0; rc >= 0 && first < list->functions.count; first = end) {
+        while (end < list->functions.count &&
+               strcmp(functions[first].name, functions[end].name) == 0)
+            end++;
+        rc = report_function(pid_search, functions + first, end - first);
     }
     return rc;
 }
@@ -145,7 +255,7 @@ static int match_process(struct search *search, const struct offered_process *pr
         pid_search.query.is_wide = true;
         rc = match_objects(&pid_search);
     }
-    vector_release(&pid_search.addresses);
+    vector_release(&pid_search.sites);
     vector_release(&pid_search.list.functions);
     return rc;
 }
@@ -261,10 +371,37 @@ static const char *explain_function(const struct explanation *explanation, struc
     return pattern_is_literal(description->function) ? "D_PROC_FUNC" : "D_PDESC_ZERO";
 }
 
+static int count_probe(void *context, const struct probe *probe)
+{
+    (void)context;
+    (void)probe;
+    return 0;
+}
+
+static bool has_entry_probe(const struct explanation *explanation)
+{
+    struct probe_description entry = *explanation->description;
+    struct error ignored;
+    struct search search = {explanation->catalog, &entry, count_probe, NULL, &ignored, 0};
+
+    entry.name = boundaries[0].name;
+    return match(&search) == 0 && search.found > 0;
+}
+
 static const char *explain_process(const struct explanation *explanation, struct space *space)
 {
     if (!names_probe(explanation->description->name))
         return explain_name(explanation);
+    if (strcmp(explanation->description->function, ANY_FUNCTION) == 0) {
+        text_printf(explanation->out, "there is no code at the address %s",
+                    explanation->description->name);
+        return "D_PROC_OFF";
+    }
+    if (!is_offset(explanation->description->name) && has_entry_probe(explanation)) {
+        text_printf(explanation->out, "every call of %s was inlined, so it has no return probe",
+                    explanation->description->function);
+        return "D_PROC_FUNC";
+    }
     for (size_t i = 0; i < space_object_count(space); i++) {
         if (pattern_matches_module(explanation->description->module, space_object(space, i)))
             return explain_function(explanation, space);

@@ -130,6 +130,12 @@ static int compare_markers(const void *left, const void *right)
     return order ? order : (a->address > b->address) - (a->address < b->address);
 }
 
+static bool is_in_function(const char *pattern, const struct object *object, const char *symbol)
+{
+    return pattern_matches_function(pattern, object, symbol, true) ||
+           pattern_matches_function(pattern, object, object_cloned_from(object, symbol), true);
+}
+
 static int collect_markers(struct usdt_search *usdt)
 {
     const struct object *object = usdt->reader.object;
@@ -148,7 +154,7 @@ static int collect_markers(struct usdt_search *usdt)
             return -ENOMEM;
         symbol = object_symbol_holding(object, marker.address);
         marker.function = symbol ? object_demangle(object, symbol->name) : "";
-        if (pattern_matches_function(function_pattern, object, symbol ? symbol->name : "", true) &&
+        if (is_in_function(function_pattern, object, symbol ? symbol->name : "") &&
             vector_push(&usdt->markers, marker) < 0)
             return -ENOMEM;
     }

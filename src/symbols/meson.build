@@ -1,4 +1,5 @@
 sources += files(
+  'clones.c',
   'debug_file.c',
   'debuginfod.c',
   'demangle.c',
@@ -15,4 +16,4 @@ sources += files(
   'symtab.c',
   'unwind_table.c',
 )
-libraries += dependency('libelf')
+libraries += [dependency('libelf'), cc.find_library('iberty')]

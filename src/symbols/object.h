@@ -25,6 +25,8 @@ struct symbol {
     uint8_t obscurity; /* of the names of one address, users know the least obscure */
     bool is_global;    /* other files of its object can use it */
     bool is_exported;  /* and other objects too */
+    bool is_weak;
+    bool is_old_version; /* only programs linked against an older release use it */
     bool is_from_debug_file;
 };
 
@@ -65,6 +67,9 @@ struct attachment *object_debuginfo(const struct object *object);
 /* The address of the executable's own definition of what a library exports, or 0. */
 uint64_t object_find_copy(const struct object *library, const char *name);
 
+/* The offset from the thread pointer of the object's thread-local variables, if that is fixed. */
+bool object_find_thread_block(const struct object *object, uint64_t *offset);
+
 /* The offset from the thread pointer of one of the executable's thread-local variables. */
 bool object_find_thread_local(const struct object *object, const char *name, uint64_t *offset);
 
@@ -83,7 +88,12 @@ const struct symbol *object_symbol_from(const struct object *object, uint64_t ad
 /* The best symbol that holds `address`, or NULL. */
 const struct symbol *object_symbol_holding(const struct object *object, uint64_t address);
 
-/* The name of a symbol as its source spelled it, if it is a C++ name; else `name`. */
+bool symbol_is_mangled(const char *name);
+
+/* The symbol's name without the suffixes of a clone (clones.h); `name` itself if it has none. */
+const char *object_cloned_from(const struct object *object, const char *name);
+
+/* The name as its source spelled it, if it is C++'s or Rust's. `name` must outlive the object. */
 const char *object_demangle(const struct object *object, const char *name);
 
 /* The bounds of the function, or cold part, that holds `address`. No two overlap. */

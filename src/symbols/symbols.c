@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "symbols/clones.h"
 #include "symbols/search.h"
 #include "symbols/symtab.h"
 #include "symbols/tables.h"
@@ -60,34 +61,39 @@ uint64_t object_find_copy(const struct object *library, const char *name)
 }
 
 /* The executable's block ends at the thread pointer. */
-bool object_find_thread_local(const struct object *object, const char *name, uint64_t *offset)
+bool object_find_thread_block(const struct object *object, uint64_t *offset)
 {
     const Elf64_Phdr *block = elf_file_header(&object->tables->elf, PT_TLS);
-    struct symtab table = symtab_static(&object->tables->elf);
 
     if (!object->is_executable || !block || block->p_align == 0)
+        return false;
+    *offset = -block->p_memsz & -block->p_align;
+    return true;
+}
+
+bool object_find_thread_local(const struct object *object, const char *name, uint64_t *offset)
+{
+    struct symtab table = symtab_static(&object->tables->elf);
+
+    if (!object_find_thread_block(object, offset))
         return false;
     for (size_t i = 0; i < table.count; i++) {
         const char *found = bytes_string(table.names, table.entries[i].st_name);
 
         if (ELF64_ST_TYPE(table.entries[i].st_info) == STT_TLS && found &&
             strcmp(found, name) == 0) {
-            *offset = table.entries[i].st_value + (-block->p_memsz & -block->p_align);
+            *offset += table.entries[i].st_value;
             return true;
         }
     }
     return false;
 }
 
-/* GCC's f.cold and f.cold.1, and LLVM's f.cold and f.__part.1. */
 static bool names_cold_part(const char *name)
 {
-    const char *suffix = strchr(name, '.');
-    const char *cold = suffix ? strstr(suffix, ".cold") : NULL;
+    size_t length;
 
-    if (cold)
-        return cold[strlen(".cold")] == '\0' || cold[strlen(".cold")] == '.';
-    return suffix && strstr(suffix, ".__part.");
+    return strchr(name, '.') && clone_kind_of(name, &length) == CLONE_COLD;
 }
 
 /* Returns false for an entry that names nothing of use. */
@@ -143,6 +149,8 @@ static int add_symbols(const struct object *object, struct symtab table, bool is
         if (!symbol.name || !classify(object, &table.entries[i], &symbol))
             continue;
         symbol.obscurity = rate_obscurity(&table, i, symbol.name);
+        symbol.is_weak = symbol.obscurity & OBSCURE_WEAK;
+        symbol.is_old_version = symbol.obscurity & OBSCURE_OLD_VERSION;
         if (!table.is_dynamic && strchr(symbol.name, '@'))
             symbol.name = arena_strndup(&tables->arena, symbol.name, strcspn(symbol.name, "@"));
         if (!symbol.name)

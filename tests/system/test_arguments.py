@@ -227,7 +227,6 @@ def test_altered_functions_are_right_or_refused(dowse_once, build, how):
         ("bulky:return { trace(args[1]); }", "returns void"),
         ("bulky:return { trace(args->beyond.items[0]); }", "save it in an entry probe"),
         ("exotic:entry { trace(args->vector[0]); }", "vector register"),
-        ("scalars:0 { trace(args->c); }", "only a function's entry and return"),
         ("_start:entry { trace(args[0]); }", "has no types for _start"),
     ],
 )
@@ -237,7 +236,7 @@ def test_refusals_name_the_cause(dowse_once, build, script, complaint):
 
 def test_a_clone_answers_to_its_functions_name(dowse_once, build):
     script = "pid$target::takes_half:entry { @[probefunc] = sum(args->after); }"
-    assert dowse_once.trace(script, build("typed/altered.c")).rows == {"takes_half.isra.0": 1}
+    assert dowse_once.trace(script, build("typed/altered.c")).rows == {"takes_half": 1}
 
 
 def test_listing_shows_signatures(dowse_once, build):
@@ -273,11 +272,9 @@ def test_a_name_with_two_meanings_is_refused(dowse_once, twins):
     assert "twins.c and twins_other.c mean different things by item" in complaint
 
 
-def test_functions_of_one_name_offer_what_they_share(dowse_once, build):
+def test_functions_of_one_name_each_have_their_own_arguments(dowse_once, build):
     twins = build("typed/twins.c", "typed/twins_other.c", flags=["-O0"])
     trace = dowse_once.trace("pid$target::helper:entry { @ = sum(args->count); }", twins)
     assert trace.rows == {(): 3}
-    script = "pid$target::helper:entry { trace(args->item->price); }"
-    assert "not void *" in refusal(dowse_once, script, twins)
     script = "pid$target::helper:entry { trace(args->extra); }"
-    assert "several functions have this name" in refusal(dowse_once, script, twins)
+    assert "optimised out at this site" in dowse_once.trace(script, twins).stderr

@@ -109,6 +109,16 @@ const struct call_site *callers_of(const struct callers *callers, uint64_t funct
     return NULL;
 }
 
+bool callers_confirm(const struct callers *callers, const struct call_site *site)
+{
+    return false;
+}
+
+uint64_t function_only_jumps_to(const struct object *object, uint64_t function)
+{
+    return 0;
+}
+
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,
                                    bool is_float)
 {

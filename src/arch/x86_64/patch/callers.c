@@ -207,6 +207,30 @@ static bool find_instruction(const struct object *object, uint64_t start, uint64
     return false;
 }
 
+bool callers_confirm(const struct callers *callers, const struct call_site *site)
+{
+    struct address_range bounds;
+    struct instruction call;
+
+    return object_function_at(callers->object, site->address, &bounds) &&
+           find_instruction(callers->object, bounds.start, site->address, &call) &&
+           (call.flow == FLOW_CALL || call.flow == FLOW_JUMP);
+}
+
+uint64_t function_only_jumps_to(const struct object *object, uint64_t function)
+{
+    struct full_instruction first;
+    struct instruction jump;
+
+    if (instruction_decode_fully(object, function, &first) &&
+        first.head.mnemonic == ZYDIS_MNEMONIC_ENDBR64)
+        function += first.head.length;
+    return instruction_decode(object_bytes(object, function), function, &jump) &&
+                   jump.flow == FLOW_JUMP
+               ? jump.target
+               : 0;
+}
+
 /* gcc keeps a caller's own values in any register that it knows the callee leaves alone. */
 static bool may_change(const struct object *object, uint64_t address, ZydisRegister reg, int depth)
 {
