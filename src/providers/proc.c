@@ -35,53 +35,53 @@ enum {
 #define EXIT_REASON {RULE_TASK, 0, "task_struct.exit_code", RULE_EXIT_REASON}
 
 static const struct stable_probe probes[] = {
-    {.name = "create", .arguments = {PROCESS_ARGUMENT}, .rules = {
+    {.name = "create", .arguments = {PROCESS_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sched_process_fork", .arguments = {WORD(1)},
-         .tests = {{MEMBER(1, "task_struct.pid"), RULE_IS, {MEMBER(1, "task_struct.tgid")}}}}}},
-    {.name = "lwp-create", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = {
-        {.tracepoint = "sched_process_fork", .arguments = {WORD(1), WORD(1)}}}},
-    {.name = "start", .rules = {
-        {.tracepoint = "sys_exit", .tests = {IS_NEW_THREAD, IS_MAIN_THREAD}}}},
-    {.name = "lwp-start", .rules = {
-        {.tracepoint = "sys_exit", .tests = {IS_NEW_THREAD}}}},
-    {.name = "exec", .arguments = {{"char *", "string"}}, .rules = {
+         .tests = {{MEMBER(1, "task_struct.pid"), RULE_IS, {MEMBER(1, "task_struct.tgid")}}}})},
+    {.name = "lwp-create", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = RULES(
+        {.tracepoint = "sched_process_fork", .arguments = {WORD(1), WORD(1)}})},
+    {.name = "start", .rules = RULES(
+        {.tracepoint = "sys_exit", .tests = {IS_NEW_THREAD, IS_MAIN_THREAD}})},
+    {.name = "lwp-start", .rules = RULES(
+        {.tracepoint = "sys_exit", .tests = {IS_NEW_THREAD}})},
+    {.name = "exec", .arguments = {{"char *", "string"}}, .rules = RULES(
         EXEC_RULE(CONSTANT(SYS_execve), "di", RULE_AS_IS),
         EXEC_RULE(CONSTANT(SYS_execveat), "si", RULE_AS_IS),
         EXEC_RULE(CALL_32(EXECVE_32), "bx", RULE_LOW_HALF),
-        EXEC_RULE(CALL_32(EXECVEAT_32), "cx", RULE_LOW_HALF)}},
-    {.name = "exec-success", .rules = {
-        {.tracepoint = "sched_process_exec"}}},
-    {.name = "exec-failure", .arguments = {INT_ARGUMENT}, .rules = {
+        EXEC_RULE(CALL_32(EXECVEAT_32), "cx", RULE_LOW_HALF))},
+    {.name = "exec-success", .rules = RULES(
+        {.tracepoint = "sched_process_exec"})},
+    {.name = "exec-failure", .arguments = {INT_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sys_exit", .arguments = {{RULE_WORD, 1, NULL, RULE_NEGATED}},
          .tests = {{WORD(1), RULE_IS_BELOW, {CONSTANT(0)}},
                    {RETURNING_CALL, RULE_IS, {CONSTANT(SYS_execve), CONSTANT(SYS_execveat),
-                                              CALL_32(EXECVE_32), CALL_32(EXECVEAT_32)}}}}}},
-    {.name = "lwp-exit", .rules = {
-        {.tracepoint = "sched_process_exit"}}},
+                                              CALL_32(EXECVE_32), CALL_32(EXECVEAT_32)}}}})},
+    {.name = "lwp-exit", .rules = RULES(
+        {.tracepoint = "sched_process_exit"})},
     /* Only newer kernels tell which thread is the last. */
-    {.name = "exit", .arguments = {INT_ARGUMENT}, .rules = {
+    {.name = "exit", .arguments = {INT_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sched_process_exit", .arguments = {EXIT_REASON},
          .tests = {{WORD(1), RULE_IS_NOT, {CONSTANT(0)}}}},
         {.tracepoint = "sched_process_exit", .is_fallback = true, .arguments = {EXIT_REASON},
-         .tests = {IS_MAIN_THREAD}}}},
+         .tests = {IS_MAIN_THREAD}})},
     {.name = "signal-send", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT, INT_ARGUMENT},
-     .rules = {
+     .rules = RULES(
         {.tracepoint = "signal_generate", .arguments = {WORD(2), WORD(2), WORD(0)},
-         .tests = {{WORD(4), RULE_IS_NOT, {CONSTANT(SIGNAL_IGNORED)}}}}}},
+         .tests = {{WORD(4), RULE_IS_NOT, {CONSTANT(SIGNAL_IGNORED)}}}})},
     {.name = "signal-discard", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT, INT_ARGUMENT},
-     .rules = {
+     .rules = RULES(
         {.tracepoint = "signal_generate", .arguments = {WORD(2), WORD(2), WORD(0)},
-         .tests = {{WORD(4), RULE_IS, {CONSTANT(SIGNAL_IGNORED)}}}}}},
+         .tests = {{WORD(4), RULE_IS, {CONSTANT(SIGNAL_IGNORED)}}}})},
     {.name = "signal-handle",
-     .arguments = {INT_ARGUMENT, {"siginfo_t *", NULL}, {"void *", NULL}}, .rules = {
+     .arguments = {INT_ARGUMENT, {"siginfo_t *", NULL}, {"void *", NULL}}, .rules = RULES(
         {.tracepoint = "signal_deliver",
-         .arguments = {WORD(0), WORD(1), MEMBER(2, "k_sigaction.sa.sa_handler")}}}},
-    {.name = "signal-clear", .arguments = {INT_ARGUMENT}, .rules = {
+         .arguments = {WORD(0), WORD(1), MEMBER(2, "k_sigaction.sa.sa_handler")}})},
+    {.name = "signal-clear", .arguments = {INT_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sys_exit", .arguments = {WORD(1)},
          .tests = {{WORD(1), RULE_IS_AT_LEAST, {CONSTANT(1)}},
                    {RETURNING_CALL, RULE_IS,
                     {CONSTANT(SYS_rt_sigtimedwait), CALL_32(SIGTIMEDWAIT_32),
-                     CALL_32(SIGTIMEDWAIT_TIME64_32)}}}}}},
+                     CALL_32(SIGTIMEDWAIT_TIME64_32)}}}})},
     {0},
 };
 /* clang-format on */

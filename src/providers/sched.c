@@ -18,35 +18,35 @@ enum {
 /* Each scheduling class has a function that is given the run queue and the thread. */
 #define CLASS_RULE(name) {.function = (name), .arguments = {WORD(1), WORD(1), WORD(0)}}
 #define CLASS_RULES(verb)                                       \
-    {CLASS_RULE(verb "_task_fair"), CLASS_RULE(verb "_task_rt"), \
-     CLASS_RULE(verb "_task_dl"), CLASS_RULE(verb "_task_stop")}
+    RULES(CLASS_RULE(verb "_task_fair"), CLASS_RULE(verb "_task_rt"), \
+          CLASS_RULE(verb "_task_dl"), CLASS_RULE(verb "_task_stop"))
 
 static const struct stable_probe probes[] = {
     /* It must fire in the new thread, where older kernels have no tracepoint. */
-    {.name = "on-cpu", .rules = {
+    {.name = "on-cpu", .rules = RULES(
         {.tracepoint = "sched_exit_tp", .tests = {{WORD(0), RULE_IS_NOT, {CONSTANT(0)}}}},
-        {.function = "finish_task_switch", .is_fallback = true}}},
-    {.name = "off-cpu", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = {
-        {.tracepoint = "sched_switch", .arguments = {WORD(2), WORD(2)}}}},
-    {.name = "preempt", .rules = {
+        {.function = "finish_task_switch", .is_fallback = true})},
+    {.name = "off-cpu", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = RULES(
+        {.tracepoint = "sched_switch", .arguments = {WORD(2), WORD(2)}})},
+    {.name = "preempt", .rules = RULES(
         {.tracepoint = "sched_switch", .tests = {{WORD(0), RULE_IS_NOT, {CONSTANT(0)}}}},
         {.tracepoint = "sched_switch",
-         .tests = {IS_VOLUNTARY, {WORD(3), RULE_IS, {CONSTANT(STATE_RUNNING)}}}}}},
-    {.name = "sleep", .rules = {
+         .tests = {IS_VOLUNTARY, {WORD(3), RULE_IS, {CONSTANT(STATE_RUNNING)}}}})},
+    {.name = "sleep", .rules = RULES(
         {.tracepoint = "sched_switch",
          .tests = {IS_VOLUNTARY, {WORD(3), RULE_IS_NOT, {CONSTANT(STATE_RUNNING)}},
-                   {WORD(3), RULE_IS_NOT, {CONSTANT(STATE_DEAD)}}}}}},
-    {.name = "wakeup", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = {
-        {.tracepoint = "sched_waking", .arguments = {WORD(0), WORD(0)}}}},
+                   {WORD(3), RULE_IS_NOT, {CONSTANT(STATE_DEAD)}}}})},
+    {.name = "wakeup", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = RULES(
+        {.tracepoint = "sched_waking", .arguments = {WORD(0), WORD(0)}})},
     {.name = "enqueue", .arguments = QUEUE_ARGUMENTS, .rules = CLASS_RULES("enqueue")},
     {.name = "dequeue", .arguments = QUEUE_ARGUMENTS, .rules = CLASS_RULES("dequeue")},
-    {.name = "tick", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = {
+    {.name = "tick", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = RULES(
         {.function = "sched_tick", .arguments = {CURRENT_TASK, CURRENT_TASK}},
         {.function = "scheduler_tick", .is_fallback = true,
-         .arguments = {CURRENT_TASK, CURRENT_TASK}}}},
-    {.name = "surrender", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = {
+         .arguments = {CURRENT_TASK, CURRENT_TASK}})},
+    {.name = "surrender", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sys_enter", .arguments = {CURRENT_TASK, CURRENT_TASK},
-         .tests = {{ENTERED_CALL, RULE_IS, {CONSTANT(SYS_sched_yield), CALL_32(SCHED_YIELD_32)}}}}}},
+         .tests = {{ENTERED_CALL, RULE_IS, {CONSTANT(SYS_sched_yield), CALL_32(SCHED_YIELD_32)}}}})},
     {0},
 };
 /* clang-format on */

@@ -25,6 +25,7 @@
          "dowse was stopped or its output was blocked")                                        \
     DROP(MISSED, "missed firing", "the kernel runs no probe inside another")                   \
     DROP(FRAMES, "short user stack", "dowse had not yet read a new file's unwind table")       \
+    DROP(PARKED, "unfinished firing", "tracing ended while it waited for a page")              \
     DROP(CORRUPT, "corrupt buffer", "the program wrote over dowse's memory")
 
 enum drop {

@@ -80,13 +80,9 @@ static void ignore(int number)
 
 static void live(void)
 {
-    /* A probe cannot read a page that the child has not yet touched, as a literal's is. */
-    char missing[] = "/no/such/program";
-    char present[] = "/bin/true";
-
     if (fork() == 0) {
-        execl(missing, "none", NULL);
-        execl(present, "true", NULL);
+        execl("/no/such/program", "none", NULL);
+        execl("/bin/true", "true", NULL);
     }
     wait(NULL);
     signal(SIGUSR1, ignore);
@@ -151,6 +147,35 @@ static void use_cold_operands(void)
     __asm__ volatile(STAP_PROBE_ASM(work, cold, -4@cold+262144(%%rip) -4@(%0) -4@%%fs:own@tpoff)
                      : : "r"(page) : "memory");
     /* clang-format on */
+}
+
+/* Returns the text in a mapping that nothing has touched. Its third byte starts a page. */
+static const char *untouched(const char *text)
+{
+    int file = (int)syscall(SYS_memfd_create, "untouched", 0);
+
+    if (pwrite(file, text, strlen(text) + 1, PAGE - 2) < 0)
+        abort();
+
+    char *pages = mmap(NULL, 2 * PAGE, PROT_READ, MAP_PRIVATE, file, 0);
+
+    /* As two mappings, so that the kernel does not bring in the second page with the first. */
+    madvise(pages, PAGE, MADV_DONTDUMP);
+    return pages + PAGE - 2;
+}
+
+KEPT long take_text(const char *text)
+{
+    return syscall(SYS_getppid, text);
+}
+
+static void pass_untouched_strings(void)
+{
+    syscall(SYS_rename, untouched("/no/old"), untouched("/no/new"));
+    syscall(SYS_rmdir, (char *)1);
+    syscall(SYS_getpgrp, untouched("never read"));
+    take_text(untouched("for a function"));
+    syscall(SYS_execve, untouched("/bin/true"), (const char *[]){untouched("truly"), NULL}, NULL);
 }
 
 static void *wait_for_signal(void *tid)
@@ -227,12 +252,19 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } kinds[] = {{"threads", run_threads}, {"files", use_files},
-                 {"life", live},           {"nap", nap},
-                 {"spin", spin},           {"legacy", call_as_32_bits},
-                 {"crowd", run_crowd},     {"cold", use_cold_operands},
-                 {"yield", yield},         {"pause", pause_together},
-                 {"change", be_changed},   {"forever", spin_forever}};
+    } kinds[] = {{"threads", run_threads},
+                 {"files", use_files},
+                 {"life", live},
+                 {"nap", nap},
+                 {"spin", spin},
+                 {"legacy", call_as_32_bits},
+                 {"crowd", run_crowd},
+                 {"cold", use_cold_operands},
+                 {"yield", yield},
+                 {"pause", pause_together},
+                 {"change", be_changed},
+                 {"forever", spin_forever},
+                 {"untouched", pass_untouched_strings}};
 
     for (int word = 1; word < count; word++)
         for (size_t i = 0; i < sizeof(kinds) / sizeof(kinds[0]); i++)

@@ -112,6 +112,40 @@ def test_an_operand_on_an_untouched_page_has_its_value_or_faults(kernel, work):
     assert "invalid address" in result.stderr
 
 
+def test_a_system_call_waits_for_the_untouched_pages_that_it_reads(kernel, work):
+    """What a clause did before the read is done once, and later clauses follow in their order."""
+    script = """
+        syscall::rename:entry /pid == $target/ {
+            n++; self->calls++; this->tag = "tag";
+            printf("%s>%s;", copyinstr(arg0), stringof(args->newname)); }
+        syscall::rename:entry /pid == $target/ { printf("%d %s;", n, this->tag); }
+        syscall::rename:return /pid == $target/ { printf("%d\\n", self->calls); }
+        syscall::rmdir:entry, syscall::getpgrp:entry /pid == $target/ { trace(copyinstr(arg0)); }
+        ERROR { printf("fault %d\\n", arg5 == 1); }
+        syscall::execve:entry /pid == $target/ {
+            for (this->i = 0; this->i < 1; this->i++)
+                printf("%s\\n", copyinstr((uintptr_t)args->argv[this->i])); }
+        proc:::exec /pid == $target/ { printf("%s\\n", args[0]); }"""
+    lines = kernel.trace(script, work, "untouched", flags=["-q"]).output.strip().split("\n")
+    assert lines[:3] == ["/no/old>/no/new;1 tag;1", "fault 1", "fault 0"]
+    assert sorted(lines[3:]) == ["/bin/true", "truly"]
+
+
+def test_vtimestamp_moves_at_every_call_and_stands_still_in_sleep(trace):
+    script = """
+        self uint64_t last;
+        proc:::lwp-start /pid == $target/ { @["new"] = sum(vtimestamp > 0); }
+        syscall::getppid:entry /pid == $target/ {
+            @["moved"] = sum(vtimestamp > self->last); self->last = vtimestamp; }
+        syscall::clock_nanosleep:entry /pid == $target/ { self->asleep = vtimestamp; }
+        syscall::clock_nanosleep:return /pid == $target/ {
+            @["slept"] = sum(vtimestamp - self->asleep < timestamp - entry->timestamp - 2000000); }
+        sched:::off-cpu /pid == $target/ {
+            @["went back"] = sum(vtimestamp < self->last); self->last = vtimestamp; }"""
+    counts = rows(trace(script, "threads", "nap"))
+    assert counts == {"new": 1, "moved": 400, "slept": 10, "went back": 0}
+
+
 def test_bufpolicy_block_says_that_it_cannot_wait(host_kernel, work):
     script = "syscall::getppid:entry /pid == $target/ { @ = count(); }"
     result = host_kernel.trace(script, work, "threads", flags=["-q", "-xbufpolicy=block"])

@@ -101,8 +101,8 @@ def test_a_function_that_fentry_cannot_take_gets_kprobes(shell):
 
 
 def test_a_function_in_a_module_has_types_and_names(shell):
-    script = """fbt:virtio_blk:virtio_queue_rq:entry {
-        @[probemod, mod(caller), args->bd->rq->__data_len, sizeof(struct virtblk_req) > 0] =
+    script = """fbt:virtio_blk:virtblk_request_done:entry {
+        @[probemod, mod(caller), args->req->__data_len, sizeof(struct virtblk_req) > 0] =
             count(); }"""
     output = shell(f"$dowse -qn '{script}' -c '{WRITE_BLOCKS}'").stdout
     assert rows(output) == {("virtio_blk", "vmlinux", 4096, 1): 25}

@@ -259,6 +259,29 @@ static void check_argument(const struct ebpf_translator *translator, uint32_t wo
     ebpf_check_fault(translator);
 }
 
+/* A copyin() that is run again must not take its scratch space twice. */
+static void prepare_to_park(const struct ebpf_translator *translator)
+{
+    struct ebpf_code *code = translator->code;
+
+    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING,
+              EBPF_AT(regions[REGION_SCRATCH].size));
+    ebpf_store(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_scratch), BPF_REG_0);
+}
+
+/* If the firing was parked in this clause, goes to the instruction that failed. */
+static void resume_clause(const struct ebpf_translator *translator)
+{
+    const struct dif_object *object = translator->object;
+    struct ebpf_code *code = translator->code;
+
+    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING, EBPF_AT(resume_at));
+    ebpf_store_constant(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_at), 0);
+    for (uint32_t at = 0; at < object->length; at++)
+        if (ebpf_may_read_program(object->code[at]))
+            ebpf_jump_constant(code, BPF_JEQ, BPF_REG_0, (int32_t)at + 1, translator->labels + at);
+}
+
 static void translate_instruction(struct ebpf_translator *translator)
 {
     uint32_t word = translator->object->code[translator->at];
@@ -275,6 +298,8 @@ static void translate_instruction(struct ebpf_translator *translator)
         ebpf_keep_result(translator);
         return;
     }
+    if (translator->site->parks && translator->has_context && ebpf_may_read_program(word))
+        prepare_to_park(translator);
     if (stacks && !translator->has_stacks)
         ebpf_fetch_stack(translator, (enum ebpf_stack_kind)__builtin_ctz(stacks));
     translate_by_form(translator, word);
@@ -291,6 +316,8 @@ void ebpf_translate_clause(struct ebpf_translator *translator, const struct dif_
         code->out_of_memory = true;
         return;
     }
+    if (translator->site->resumes && translator->has_context)
+        resume_clause(translator);
     for (translator->at = 0; translator->at < object->length; translator->at++) {
         ebpf_bind(code, translator->labels + translator->at);
         translate_instruction(translator);

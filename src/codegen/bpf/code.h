@@ -29,6 +29,7 @@ struct ebpf_code {
     VECTOR(uint32_t) labels;
     VECTOR(struct ebpf_jump) jumps;
     bool out_of_memory;
+    struct ebpf_linker *linker; /* for ebpf_site_call; NULL in code that is never loaded */
 };
 
 /* Registers are BPF_REG_0 to BPF_REG_10, and operations are BPF_ADD, BPF_JEQ and so on. */

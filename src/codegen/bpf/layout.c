@@ -199,7 +199,8 @@ int ebpf_layout_plan(const struct dif_program *program, const struct options *op
     layout->probes = take(&planner, probes_size);
     layout->speculations = take(&planner, (uint64_t)options->nspec *
                                               (sizeof(struct ebpf_speculation) + speculation_size));
-    planner.used = round_up(planner.used, 2 * LINE);
+    layout->cpus = (uint32_t)round_up(planner.used, LINE);
+    planner.used = round_up(layout->cpus + cpu_count * sizeof(struct ebpf_cpu), 2 * LINE);
     if (planner.used + (layout->slot_count + 1) * slot_size > LARGEST_MAP)
         return error_set(err, -E2BIG,
                          "the script needs over %d MiB of the kernel's memory; lower -x strsize, "

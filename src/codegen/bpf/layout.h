@@ -21,6 +21,7 @@ struct ebpf_layout {
     struct ebpf_span strings; /* with room for more */
     struct ebpf_span probes;
     struct ebpf_span speculations;
+    uint32_t cpus;
     uint32_t first_slot;
     uint32_t slot_size;
     uint32_t slot_count;

@@ -14,9 +14,11 @@ static void note(struct ebpf_linker *linker, int rc)
         linker->status = rc;
 }
 
-void ebpf_linker_start(struct ebpf_linker *linker, const int32_t bindings[EBPF_BINDINGS])
+void ebpf_linker_start(struct ebpf_linker *linker, const int32_t bindings[EBPF_BINDINGS],
+                       const struct ebpf_site *site)
 {
-    *linker = (struct ebpf_linker){.bindings = bindings};
+    *linker =
+        (struct ebpf_linker){.bindings = bindings, .may_sleep = site->flags & BPF_F_SLEEPABLE};
     note(linker, ebpf_runtime_open(&linker->runtime, NULL));
 }
 
@@ -104,6 +106,8 @@ static struct bpf_insn bind_constant(const struct ebpf_linker *linker, struct bp
     uint32_t binding = (uint32_t)instruction.imm - EBPF_TAG;
     bool is_load = instruction.code == EBPF_WIDE_LOAD;
 
+    if (binding == EBPF_READ_PROGRAM && instruction.code == (BPF_JMP | BPF_CALL))
+        instruction.imm = linker->may_sleep ? BPF_FUNC_copy_from_user : BPF_FUNC_probe_read_user;
     if (binding >= EBPF_BINDINGS || !(is_load || instruction.code == (BPF_ALU64 | BPF_AND)))
         return instruction;
     instruction.imm = binding == EBPF_ELEMENTS ? elements : linker->bindings[binding];
@@ -149,6 +153,12 @@ uint32_t ebpf_linker_find(struct ebpf_linker *linker, const char *name, int elem
 {
     return link_runtime(linker, &linker->runtime, ebpf_runtime_find(&linker->runtime, name),
                         elements);
+}
+
+void ebpf_site_call(struct ebpf_code *code, const char *function)
+{
+    if (code->linker)
+        ebpf_linker_call(code->linker, code, ebpf_linker_find(code->linker, function, 0));
 }
 
 /* Symbols and their names lie in the module's own bytes, so they outlast the object. */

@@ -22,6 +22,7 @@ struct ebpf_function {
 
 struct ebpf_linker {
     const int32_t *bindings;
+    bool may_sleep;
     struct ebpf_runtime runtime;
     VECTOR(struct ebpf_function) functions;
     struct map linked; /* from a runtime function and its map to its number, plus one */
@@ -31,7 +32,8 @@ struct ebpf_linker {
 };
 
 /* `bindings` has the descriptors and masks of enum ebpf_binding, and outlives the linker. */
-void ebpf_linker_start(struct ebpf_linker *linker, const int32_t bindings[EBPF_BINDINGS]);
+void ebpf_linker_start(struct ebpf_linker *linker, const int32_t bindings[EBPF_BINDINGS],
+                       const struct ebpf_site *site);
 void ebpf_linker_release(struct ebpf_linker *linker);
 
 /* Takes over the code, which may loop, and returns the function's number. */

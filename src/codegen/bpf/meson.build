@@ -5,13 +5,17 @@ runtime_parts = files('../../runtime/bpf/probe.h') + portable_builtins + files(
   '../../runtime/buckets.c',
   '../../runtime/bpf/aggregate.c',
   '../../runtime/bpf/builtins.c',
+  '../../runtime/bpf/clock.c',
   '../../runtime/bpf/context.c',
   '../../runtime/bpf/elements.c',
   '../../runtime/bpf/firing.c',
   '../../runtime/bpf/guard.c',
   '../../runtime/bpf/mappings.c',
   '../../runtime/bpf/memory.c',
+  '../../runtime/bpf/notes.c',
+  '../../runtime/bpf/parking.c',
   '../../runtime/bpf/records.c',
+  '../../runtime/bpf/samples.c',
   '../../runtime/bpf/stack.c',
 )
 bpf_args = [

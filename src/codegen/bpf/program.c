@@ -48,21 +48,42 @@ static void emit_body(struct ebpf_translator *translator, const struct dif_objec
     ebpf_linker_run(translator->linker, caller, &code);
 }
 
-static void emit_start_clause(const struct ebpf_translator *translator,
-                              const struct dif_object *object)
+static void emit_start_record(struct ebpf_code *code)
 {
-    struct ebpf_code *code = translator->code;
-
-    ebpf_store_constant(code, OFFSET, EBPF_FIRING, EBPF_AT(regions[REGION_SCRATCH].size), 0);
-    if (!object->records)
-        return;
     ebpf_store_constant(code, OFFSET, EBPF_FIRING, EBPF_AT(speculating), false);
     ebpf_load(code, OFFSET, BPF_REG_1, EBPF_FIRING, EBPF_AT(record));
     ebpf_alu_constant(code, BPF_ADD, BPF_REG_1, sizeof(struct record_header));
     ebpf_store(code, OFFSET, EBPF_FIRING, EBPF_AT(cursors[EBPF_TO_RECORD].at), BPF_REG_1);
 }
 
-static void emit_fault_handling(const struct maker *maker)
+static void emit_start_clause(const struct ebpf_translator *translator,
+                              const struct dif_object *object)
+{
+    struct ebpf_code *code = translator->code;
+    uint32_t started = ebpf_labels(code, 1);
+
+    if (translator->site->resumes && translator->has_context) {
+        ebpf_load(code, OFFSET, BPF_REG_1, EBPF_FIRING, EBPF_AT(resume_at));
+        ebpf_jump_constant(code, BPF_JNE, BPF_REG_1, 0, started);
+    }
+    ebpf_store_constant(code, OFFSET, EBPF_FIRING, EBPF_AT(regions[REGION_SCRATCH].size), 0);
+    if (object->records)
+        emit_start_record(code);
+    ebpf_bind(code, started);
+}
+
+/* Follows a fault. A firing that is parked goes to `parked`, and runs no more clauses here. */
+static void emit_parking(const struct ebpf_translator *translator, uint32_t parked)
+{
+    struct ebpf_code *code = translator->code;
+
+    ebpf_set(code, BPF_REG_2, translator->site->waiting_list);
+    ebpf_call_runtime(translator, "park_firing", NULL);
+    ebpf_store_constant(code, OFFSET, EBPF_FIRING, EBPF_AT(resume_at), 0);
+    ebpf_jump_constant(code, BPF_JNE, BPF_REG_0, false, parked);
+}
+
+static void emit_fault_handling(const struct maker *maker, uint32_t parked)
 {
     const struct ebpf_translator *translator = &maker->translator;
     struct ebpf_code *code = translator->code;
@@ -71,6 +92,8 @@ static void emit_fault_handling(const struct maker *maker)
 
     ebpf_load(code, OFFSET, BPF_REG_1, EBPF_FIRING, EBPF_AT(fault));
     ebpf_jump_constant(code, BPF_JEQ, BPF_REG_1, FAULT_NONE, well);
+    if (translator->site->parks && translator->has_context)
+        emit_parking(translator, parked);
     ebpf_set(code, BPF_REG_2, !translator->has_context);
     ebpf_call_runtime(translator, "report_fault", NULL);
     if (translator->has_context && maker->program->error_clauses.count > 0) {
@@ -123,7 +146,7 @@ static void emit_clauses(struct maker *maker, const struct ebpf_clauses *clauses
             ebpf_call_runtime(translator, "finish_record", NULL);
         }
         ebpf_bind(code, recorded);
-        emit_fault_handling(maker);
+        emit_fault_handling(maker, skip);
         if (i + 1 < clauses->count)
             emit_advance(translator);
         ebpf_bind(code, skip);
@@ -160,6 +183,11 @@ static void emit_event(const struct maker *maker)
     const struct ebpf_site *site = translator->site;
     struct ebpf_code *code = translator->code;
 
+    if (site->resumes) {
+        ebpf_set(code, BPF_REG_2, site->waiting_list);
+        ebpf_call_runtime(translator, "resume_firing", NULL);
+        return;
+    }
     if (site->describe)
         site->describe(code, event_usage(maker), site->context);
     ebpf_load(code, OFFSET, BPF_REG_1, EBPF_FIRING, EBPF_AT(event_size));
@@ -197,20 +225,57 @@ static void emit_release(struct ebpf_code *code)
     ebpf_atomic(code, BPF_XCHG, EBPF_FIRING, EBPF_AT(active), BPF_REG_1);
 }
 
-static uint32_t add_main_function(struct maker *maker)
+static void emit_firing(struct maker *maker)
 {
     struct ebpf_translator *translator = &maker->translator;
-    struct ebpf_code code = {0};
 
-    translator->code = &code;
-    translator->has_context = true;
     ebpf_start_firing(translator, maker->program, event_usage(maker));
     emit_event(maker);
     emit_thread_variables(maker, false);
     emit_clauses(maker, &maker->program->clauses, !maker->program->is_end);
     emit_thread_variables(maker, true);
-    emit_release(&code);
+    emit_release(translator->code);
+    ebpf_leave_firing(translator);
+}
+
+static void emit_firing_for_each_item(struct maker *maker)
+{
+    struct ebpf_translator *translator = &maker->translator;
+    const struct ebpf_site *site = translator->site;
+    struct ebpf_code *caller = translator->code;
+    struct ebpf_code code = {.linker = translator->linker};
+    uint32_t head = ebpf_labels(&code, 3);
+    uint32_t done = head + 1;
+
+    translator->code = &code;
+    translator->next_item = head + 2;
+    site->first_item(&code, site->context);
+    ebpf_bind(&code, head);
+    ebpf_jump_constant(&code, BPF_JEQ, BPF_REG_9, 0, done);
+    emit_firing(maker);
+    ebpf_bind(&code, translator->next_item);
+    site->next_item(&code, site->context);
+    ebpf_goto(&code, head);
+    ebpf_bind(&code, done);
     ebpf_leave_program(translator);
+
+    translator->code = caller;
+    ebpf_linker_run(translator->linker, caller, &code);
+    ebpf_leave_program(translator);
+}
+
+static uint32_t add_main_function(struct maker *maker)
+{
+    struct ebpf_translator *translator = &maker->translator;
+    struct ebpf_code code = {.linker = translator->linker};
+
+    translator->code = &code;
+    translator->has_context = true;
+    ebpf_alu(&code, BPF_MOV, EBPF_CONTEXT, BPF_REG_1);
+    if (translator->site->next_item)
+        emit_firing_for_each_item(maker);
+    else
+        emit_firing(maker);
     translator->code = NULL;
     return ebpf_linker_add(translator->linker, &code, "dowse", false);
 }
@@ -232,7 +297,7 @@ int ebpf_program_load(const struct ebpf_program *program, struct error *err)
 
     survey(&program->clauses, &maker.usage, &maker.own_usage);
     survey(&program->error_clauses, &maker.usage, &maker.error_usage);
-    ebpf_linker_start(&linker, program->layout->bindings);
+    ebpf_linker_start(&linker, program->layout->bindings, program->site);
     if (program->error_clauses.count > 0)
         maker.error_function = add_error_function(&maker);
     rc = ebpf_linker_load(&linker, add_main_function(&maker), program->site, err);

@@ -28,7 +28,7 @@ enum ebpf_pairing {
 };
 
 /*
- * Both emitters may be NULL. They may use labels, r0 to r5, r8, r9 and 32 bytes of stack; they must
+ * The emitters may be NULL. They may use labels, r0 to r5, r8, r9 and 32 bytes of stack; they must
  * not jump backward or leave code that cannot be reached.
  */
 struct ebpf_site {
@@ -49,12 +49,34 @@ struct ebpf_site {
      * `select` left them.
      */
     void (*describe)(struct ebpf_code *code, unsigned usage, void *context);
+
+    /*
+     * For an event that fires once for each item of a list. These set r9 to the first item, and
+     * move it to the next; 0 ends the list. The other emitters may then only read r9.
+     */
+    void (*first_item)(struct ebpf_code *code, void *context);
+    void (*next_item)(struct ebpf_code *code, void *context);
     void *context;
+
+    /* See runtime/bpf/parking.c. A site that resumes firings has no emitters. */
+    uint32_t waiting_list; /* the number of the list; a thread has one firing on each at most */
+    bool parks;
+    bool resumes; /* its probes are indexed by their ids */
+
+    /*
+     * The event is in the kernel's locking code, so it may come while another firing on the CPU
+     * holds a lock that a clause would take. It is then counted as missed.
+     */
+    bool runs_alone;
+    uint32_t run_counts; /* 0, or the offset of a word for each probe that counts its events */
 
     bool may_lack_arguments; /* `describe` may set ebpf_firing.unread_arguments */
     bool gives_ids;          /* `describe` fills in ebpf_firing.ids, which saves a helper's call */
     enum ebpf_pairing pairing; /* an EBPF_ENTRY probe needs no clause of its own */
     uint32_t skipped_frames;   /* at the top of the kernel's stack, which are the tracer's own */
 };
+
+/* For emitters: calls a function of the runtime with r1 to r5. */
+void ebpf_site_call(struct ebpf_code *code, const char *function);
 
 #endif

@@ -16,6 +16,30 @@ enum {
 
 #define IN_PROBE(member) ((int16_t)offsetof(struct ebpf_probe, member))
 
+static void select_parked(const struct ebpf_translator *translator, uint32_t ignore)
+{
+    struct ebpf_code *code = translator->code;
+
+    ebpf_point_at(translator, BPF_REG_1, offsetof(struct ebpf_control, parked_firings));
+    ebpf_load(code, WORD, BPF_REG_1, BPF_REG_1, 0);
+    ebpf_jump_constant(code, BPF_JEQ, BPF_REG_1, 0, ignore);
+    ebpf_set(code, BPF_REG_1, translator->site->waiting_list);
+    ebpf_call_plain(translator, "find_parked");
+}
+
+/* The probe's index is in r0. */
+static void count_run(const struct ebpf_translator *translator)
+{
+    struct ebpf_code *code = translator->code;
+
+    ebpf_alu(code, BPF_MOV, BPF_REG_2, BPF_REG_0);
+    ebpf_alu_constant(code, BPF_MUL, BPF_REG_2, WORD);
+    ebpf_point_at(translator, BPF_REG_1, translator->site->run_counts);
+    ebpf_alu(code, BPF_ADD, BPF_REG_1, BPF_REG_2);
+    ebpf_set(code, BPF_REG_2, 1);
+    ebpf_atomic(code, BPF_ADD, BPF_REG_1, 0, BPF_REG_2);
+}
+
 /* Leaves the probe's offset in r6. */
 static void find_probe(const struct ebpf_translator *translator, const struct ebpf_program *program,
                        uint32_t ignore)
@@ -23,11 +47,15 @@ static void find_probe(const struct ebpf_translator *translator, const struct eb
     const struct ebpf_site *site = translator->site;
     struct ebpf_code *code = translator->code;
 
-    if (site->select)
+    if (site->resumes)
+        select_parked(translator, ignore);
+    else if (site->select)
         site->select(code, ignore, site->context);
     else
         ebpf_set(code, BPF_REG_0, 0);
     ebpf_jump_constant(code, BPF_JGE, BPF_REG_0, (int32_t)program->probe_count, ignore);
+    if (site->run_counts)
+        count_run(translator);
     ebpf_alu_constant(code, BPF_MUL, BPF_REG_0, OFFSET);
     ebpf_point_at(translator, BPF_REG_1, program->probes);
     ebpf_alu(code, BPF_ADD, BPF_REG_1, BPF_REG_0);
@@ -39,6 +67,24 @@ static void drop_firing(struct ebpf_code *code, enum drop kind, uint32_t ignore)
 {
     ebpf_increment(code, CONTROL, (int16_t)(EBPF_IN_CONTROL(drops) + (int)kind * WORD));
     ebpf_goto(code, ignore);
+}
+
+/* r3 points at the first of the CPU's slots. */
+static void check_alone(const struct ebpf_translator *translator, uint32_t ignore)
+{
+    struct ebpf_code *code = translator->code;
+    uint32_t is_alone = ebpf_labels(code, 1);
+
+    ebpf_alu(code, BPF_MOV, BPF_REG_2, BPF_REG_3);
+    ebpf_set(code, BPF_REG_1, EBPF_IDLE);
+    for (int i = 0; i < EBPF_SLOTS_PER_CPU; i++) {
+        ebpf_load(code, WORD, BPF_REG_0, BPF_REG_2, EBPF_AT(active));
+        ebpf_alu(code, BPF_OR, BPF_REG_1, BPF_REG_0);
+        ebpf_alu_constant(code, BPF_ADD, BPF_REG_2, (int32_t)translator->layout->slot_size);
+    }
+    ebpf_jump_constant(code, BPF_JEQ, BPF_REG_1, EBPF_IDLE, is_alone);
+    drop_firing(code, DROP_MISSED, ignore);
+    ebpf_bind(code, is_alone);
 }
 
 /* Sets EBPF_FIRING, PROBE and CONTROL. */
@@ -58,6 +104,8 @@ static void claim_slot(const struct ebpf_translator *translator, uint32_t ignore
     ebpf_alu_constant(code, BPF_MUL, BPF_REG_0, (int32_t)(EBPF_SLOTS_PER_CPU * layout->slot_size));
     ebpf_point_at(translator, BPF_REG_3, layout->first_slot);
     ebpf_alu(code, BPF_ADD, BPF_REG_3, BPF_REG_0);
+    if (translator->site->runs_alone)
+        check_alone(translator, ignore);
     ebpf_set(code, BPF_REG_1, EBPF_ENTERING);
     for (int i = 0; i < EBPF_SLOTS_PER_CPU; i++) {
         ebpf_set(code, BPF_REG_0, EBPF_IDLE);
@@ -131,7 +179,6 @@ void ebpf_start_firing(const struct ebpf_translator *translator, const struct eb
     uint32_t ignore = refuse + 1;
     uint32_t begun = refuse + 2;
 
-    ebpf_alu(code, BPF_MOV, EBPF_CONTEXT, BPF_REG_1);
     find_probe(translator, program, ignore);
     claim_slot(translator, ignore);
     check_tracing(code, program, refuse);
@@ -140,6 +187,6 @@ void ebpf_start_firing(const struct ebpf_translator *translator, const struct eb
     ebpf_bind(code, refuse);
     ebpf_store_constant(code, WORD, EBPF_FIRING, EBPF_AT(active), EBPF_IDLE);
     ebpf_bind(code, ignore);
-    ebpf_leave_program(translator);
+    ebpf_leave_firing(translator);
     ebpf_bind(code, begun);
 }

@@ -1,5 +1,7 @@
 #include "codegen/bpf/translator.h"
 
+#include "codegen/bpf/usage.h"
+
 enum {
     WORD = sizeof(uint64_t)
 };
@@ -58,6 +60,14 @@ void ebpf_leave_program(const struct ebpf_translator *translator)
     ebpf_exit(translator->code);
 }
 
+void ebpf_leave_firing(const struct ebpf_translator *translator)
+{
+    if (translator->site->next_item)
+        ebpf_goto(translator->code, translator->next_item);
+    else
+        ebpf_leave_program(translator);
+}
+
 void ebpf_call_plain(const struct ebpf_translator *translator, const char *name)
 {
     ebpf_linker_call(translator->linker, translator->code,
@@ -79,6 +89,11 @@ static void emit_leave(const struct ebpf_translator *translator)
 
     ebpf_store_constant(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(fault_instruction),
                         (int32_t)translator->at);
+    if (translator->site->parks && translator->has_context)
+        ebpf_store_constant(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_at),
+                            ebpf_may_read_program(translator->object->code[translator->at])
+                                ? (int32_t)translator->at + 1
+                                : 0);
     ebpf_set(code, BPF_REG_0, 0);
     ebpf_goto(code, translator->labels + translator->object->length);
 }

@@ -22,6 +22,7 @@ struct ebpf_translator {
     bool has_stacks;        /* they were fetched before the clause */
     bool is_own;            /* dowse fires the probe */
     uint32_t quick_updates; /* of aggregations, that are in line so far */
+    uint32_t next_item;     /* the label that a firing ends at, if its site has a list */
 
     /* The clause, and the instruction. */
     const struct dif_object *object;
@@ -48,6 +49,7 @@ void ebpf_point_at(const struct ebpf_translator *translator, uint8_t to, uint32_
 void ebpf_point_at_offset(const struct ebpf_translator *translator, uint8_t to, uint8_t from);
 
 void ebpf_leave_program(const struct ebpf_translator *translator);
+void ebpf_leave_firing(const struct ebpf_translator *translator);
 
 /* Calls a runtime function; the second passes it the slot as its first argument. */
 void ebpf_call_plain(const struct ebpf_translator *translator, const char *name);
@@ -75,7 +77,7 @@ void ebpf_put_key(const struct ebpf_translator *translator, const struct dif_fie
 /* update.c */
 void ebpf_translate_aggregate(struct ebpf_translator *translator, uint32_t word);
 
-/* Sets EBPF_CONTEXT and EBPF_FIRING, or leaves the program. `usage` is an enum dif_usage (start.c).
+/* Sets EBPF_FIRING, or leaves the firing. `usage` is an enum dif_usage (start.c).
  */
 void ebpf_start_firing(const struct ebpf_translator *translator, const struct ebpf_program *program,
                        unsigned usage);

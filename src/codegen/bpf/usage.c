@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "builtins/builtin.h"
+#include "codegen/bpf/site.h"
 
 static unsigned variable_usage(unsigned id)
 {
@@ -10,9 +11,9 @@ static unsigned variable_usage(unsigned id)
         return EBPF_USES_KERNEL_STACK;
     if (id == VARIABLE_USTACKDEPTH || id == VARIABLE_UCALLER)
         return EBPF_USES_USER_STACK;
-    return id == VARIABLE_PPID || id == VARIABLE_VTIMESTAMP || id == VARIABLE_THREAD_POINTER
-               ? EBPF_USES_TASK
-               : 0;
+    if (id == VARIABLE_VTIMESTAMP)
+        return EBPF_USES_TASK | EBPF_USES_CLOCK;
+    return id == VARIABLE_PPID || id == VARIABLE_THREAD_POINTER ? EBPF_USES_TASK : 0;
 }
 
 static unsigned call_usage(const struct builtin *builtin)
@@ -68,4 +69,28 @@ unsigned ebpf_usage(const struct dif_object *object)
             usage |= EBPF_USES_THREAD;
     }
     return usage;
+}
+
+bool ebpf_may_read_program(uint32_t word)
+{
+    if (dif_opcode(word) != DIF_CALL)
+        return dif_form(word) == DIF_FORM_LOAD || dif_opcode(word) == DIF_COPYS ||
+               dif_opcode(word) == DIF_COPYB;
+    return dif_index(word) >= BUILTIN_FIRST_IMPORT ||
+           (builtin_get(dif_index(word))->flags & (BUILTIN_SYSTEM_CALL | BUILTIN_DESTRUCTIVE)) ==
+               BUILTIN_SYSTEM_CALL;
+}
+
+/* A plain load or copy is of D's own variables, unless the clause has a pointer to go by. */
+bool ebpf_follows_pointers(const struct dif_object *object)
+{
+    bool has_pointers =
+        dif_usage(object) & (EBPF_READS_ARGUMENTS | DIF_USES_EVENT | DIF_USES_LOCALS) ||
+        ebpf_usage(object) & EBPF_USES_THREAD;
+
+    for (uint32_t at = 0; at < object->length; at++)
+        if (ebpf_may_read_program(object->code[at]) &&
+            (has_pointers || dif_opcode(object->code[at]) == DIF_CALL))
+            return true;
+    return false;
 }

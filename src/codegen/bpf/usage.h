@@ -14,10 +14,17 @@ enum ebpf_usage {
     EBPF_USES_SPECULATION = 1 << 4,
     EBPF_USES_TASK = 1 << 5, /* the kernel's struct task_struct */
 
+    EBPF_USES_CLOCK = 1 << 6, /* vtimestamp */
     EBPF_USES_STACKS = EBPF_USES_KERNEL_STACK | EBPF_USES_USER_STACK,
 };
 
 unsigned ebpf_instruction_usage(uint32_t word);
 unsigned ebpf_usage(const struct dif_object *object);
+
+/* Whether an instruction may read the program's memory, and can be run again if it fails. */
+bool ebpf_may_read_program(uint32_t word);
+
+/* Whether a clause may follow a pointer into the program's memory. */
+bool ebpf_follows_pointers(const struct dif_object *object);
 
 #endif

@@ -37,6 +37,11 @@ static const struct probe *probe_of(const struct function *function)
     return function->entry ? function->entry : function->exit;
 }
 
+static bool is_locking_code(const struct function *function)
+{
+    return strstr(probe_of(function)->function, "_spin_");
+}
+
 static bool is_narrow(const struct type *type)
 {
     return type_is_integer(type) && type_size(type) < WORD_SIZE;
@@ -99,9 +104,10 @@ static void describe_fexit(struct ebpf_code *code, unsigned usage, void *context
     copy_value(code, prototype->target, parameter_words(prototype), argument_at(1));
 }
 
-/* Returns a descriptor, or a negative errno. */
-static int open_module_btf(const char *module)
+int open_module_btf(const char *module)
 {
+    if (strcmp(module, KERNEL_MODULE) == 0)
+        return 0;
     for (uint32_t id = 0; bpf_btf_get_next_id(id, &id) == 0;) {
         char name[NAME_MAX] = "";
         struct bpf_btf_info info;
@@ -135,6 +141,7 @@ static int attach_trampoline(struct attacher *attacher, struct function *functio
         .attach_btf_descriptor = btf,
         .describe = is_return ? describe_fexit : describe_fentry,
         .context = function,
+        .runs_alone = is_locking_code(function),
         .skipped_frames = TRACER_FRAMES,
         .pairing = is_paired ? pairing : EBPF_UNPAIRED,
     };
@@ -162,7 +169,7 @@ static int attach_trampolines(struct attacher *attacher, struct function *functi
         type_is_record(prototype->target))
         return -ENOTSUP;
 
-    int btf = strcmp(module, KERNEL_MODULE) == 0 ? 0 : open_module_btf(module);
+    int btf = open_module_btf(module);
     int rc = btf < 0 ? btf : attach_trampoline(attacher, function, btf, false, err);
 
     if (rc == 0)
@@ -247,8 +254,9 @@ static void describe_kretprobe(struct ebpf_code *code, unsigned usage, void *con
 }
 
 int link_kprobe(struct attacher *attacher, const char *function, bool is_return, int program,
-                uint64_t cookie, struct error *err)
+                uint64_t cookie, uint32_t run_counts, struct error *err)
 {
+    uint32_t runs = run_counts ? run_counts + (uint32_t)cookie * WORD_SIZE : 0;
     struct perf_event_attr event;
     int rc = attacher_describe_probe_event("kprobe", is_return, &event, err);
 
@@ -256,14 +264,17 @@ int link_kprobe(struct attacher *attacher, const char *function, bool is_return,
     if (rc == 0)
         rc = attacher_link_event(attacher, &event, -1, 0, program, cookie, err);
     return rc < 0 ? rc
-                  : misses_watch_kprobe(
-                        attacher, attacher->links.items[attacher->links.count - 1].descriptor, err);
+                  : misses_watch_kprobe(attacher,
+                                        attacher->links.items[attacher->links.count - 1].descriptor,
+                                        runs, err);
 }
 
 /* The entries or the returns of the functions that share a program. */
 struct kprobe_batch {
     bool is_return;
     bool is_paired;
+    bool runs_alone;
+    uint32_t run_counts;
     size_t function_count;
     const struct probe **probes; /* for each function; NULL where the batch leaves it out */
     size_t count;
@@ -280,6 +291,8 @@ static int load_batch(struct attacher *attacher, const struct kprobe_batch *batc
         .type = BPF_PROG_TYPE_KPROBE,
         .select = select_by_cookie,
         .describe = batch->is_return ? describe_kretprobe : describe_kprobe,
+        .runs_alone = batch->runs_alone,
+        .run_counts = batch->run_counts,
         .pairing = batch->is_paired ? pairing : EBPF_UNPAIRED,
     };
 
@@ -301,7 +314,8 @@ static int link_one_by_one(struct attacher *attacher, const struct kprobe_batch 
             snprintf(name, sizeof(name), "%s:%s", probe->module, batch->names[i]);
         else
             snprintf(name, sizeof(name), "%s", batch->names[i]);
-        rc = link_kprobe(attacher, name, batch->is_return, program, batch->cookies[i], err);
+        rc = link_kprobe(attacher, name, batch->is_return, program, batch->cookies[i],
+                         batch->run_counts, err);
         rc = probe == &silent_entry && rc != -ENOMEM ? 0 : attacher_skip(attacher, probe, rc, err);
     }
     return rc;
@@ -317,6 +331,7 @@ static void fill_batch(struct kprobe_batch *batch, const struct function *functi
             (!probe && !batch->is_paired))
             continue;
         batch->probes[i] = probe ? probe : &silent_entry;
+        batch->runs_alone |= is_locking_code(function);
         batch->names[batch->count] = probe_of(function)->function;
         batch->cookies[batch->count++] =
             cookie_make(i, shapes_of(function->prototype.type, batch->is_return));
@@ -339,8 +354,10 @@ static int attach_batch(struct attacher *attacher, const function_list *function
 
     if (rc == 0)
         fill_batch(&batch, functions->items);
-    if (rc == 0 && batch.count > 0)
+    if (rc == 0 && batch.count > 0) {
+        batch.run_counts = misses_make_run_counts(attacher, functions->count);
         rc = link_one_by_one(attacher, &batch, err);
+    }
     arena_release(&arena);
     return rc;
 }

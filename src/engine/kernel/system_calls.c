@@ -6,6 +6,7 @@
 
 #include "engine/kernel/attacher.h"
 #include "engine/kernel/registers.h"
+#include "engine/kernel/resumers.h"
 
 enum {
     NUMBER_LIMIT = 1024,
@@ -18,6 +19,7 @@ struct side {
     bool is_return;
     bool is_paired;
     bool is_32_bit;
+    uint32_t waiting_list;
     int16_t status_offset; /* these three in struct task_struct */
     int16_t tid_offset;
     int16_t pid_offset;
@@ -147,6 +149,8 @@ static int attach_side(struct attacher *attacher, struct side *side, struct erro
         .select = select_call,
         .describe = side->is_return ? describe_return : describe_entry,
         .context = side,
+        .waiting_list = side->waiting_list,
+        .parks = side->waiting_list,
         .gives_ids = true,
         .skipped_frames = TRACER_FRAMES,
         .pairing = side->is_paired ? pairing : EBPF_UNPAIRED,
@@ -185,6 +189,11 @@ static void pair_sides(struct side *entries, struct side *returns)
             add_probe(entries, number, &silent_entry);
 }
 
+static bool is_entry(const struct probe *probe)
+{
+    return probe->kind == PROBE_ENTRY;
+}
+
 int attach_system_calls(struct attacher *attacher, const demand_list *demands, struct error *err)
 {
     bool is_32_bit = demands->items[0].probe->in_kernel.source == KERNEL_SYSTEM_CALL_32;
@@ -202,7 +211,11 @@ int attach_system_calls(struct attacher *attacher, const demand_list *demands, s
     if (is_paired)
         pair_sides(&entries, &returns);
 
-    int rc = attach_side(attacher, &entries, err);
+    int rc = attach_resumers(attacher, demands, is_entry, err);
 
+    if (rc >= 0) {
+        entries.waiting_list = (uint32_t)rc;
+        rc = attach_side(attacher, &entries, err);
+    }
     return rc < 0 ? rc : attach_side(attacher, &returns, err);
 }

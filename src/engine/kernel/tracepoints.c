@@ -1,8 +1,11 @@
 /*
  * tracepoints.c - attaches to tracepoints through perf events, which give the formatted fields.
  */
+#include <string.h>
+
 #include "engine/kernel/attacher.h"
 #include "engine/kernel/registers.h"
+#include "engine/kernel/resumers.h"
 #include "providers/kernel/tracepoint.h"
 
 /* A number's value; for anything else, the address of the field. */
@@ -31,6 +34,8 @@ static void describe_event(struct ebpf_code *code, unsigned usage, void *context
     const struct tracepoint *tracepoint = context;
     const struct signature *signature = &tracepoint->signature;
 
+    if (!(usage & (EBPF_READS_ARGUMENTS | DIF_USES_EVENT)))
+        return;
     ebpf_alu(code, BPF_MOV, BPF_REG_1, EBPF_FIRING);
     ebpf_alu_constant(code, BPF_ADD, BPF_REG_1, EBPF_AT(event));
     ebpf_set(code, BPF_REG_2, tracepoint->size);
@@ -59,7 +64,19 @@ static int link_tracepoint(struct attacher *attacher, const struct probe *probe,
     return attacher_skip(attacher, probe, rc, err);
 }
 
-static int attach_reader(struct attacher *attacher, const struct probe *probe, struct error *err)
+static bool begins_system_call(const struct probe *probe)
+{
+    return strcmp(probe->module, SYSTEM_CALL_EVENTS) == 0 &&
+           strncmp(probe->name, "sys_enter", strlen("sys_enter")) == 0;
+}
+
+static bool is_in_locking_code(const struct probe *probe)
+{
+    return strcmp(probe->module, "lock") == 0;
+}
+
+static int attach_reader(struct attacher *attacher, const struct probe *probe,
+                         uint32_t waiting_list, struct error *err)
 {
     const struct tracepoint *tracepoint;
     int rc = tracepoint_find(attacher->kernel, probe->module, probe->name, &tracepoint, err);
@@ -70,7 +87,10 @@ static int attach_reader(struct attacher *attacher, const struct probe *probe, s
     struct ebpf_site site = {.name = "dowse_sdt",
                              .type = BPF_PROG_TYPE_TRACEPOINT,
                              .describe = describe_event,
-                             .context = (void *)tracepoint};
+                             .context = (void *)tracepoint,
+                             .waiting_list = waiting_list,
+                             .parks = waiting_list && begins_system_call(probe),
+                             .runs_alone = is_in_locking_code(probe)};
     int program = attacher_load(attacher, &site, &probe, 1, err);
 
     return program < 0 ? program : link_tracepoint(attacher, probe, program, 0, err);
@@ -91,12 +111,13 @@ static int attach_others(struct attacher *attacher, const probe_vector *probes, 
 
 int attach_tracepoints(struct attacher *attacher, const demand_list *demands, struct error *err)
 {
+    int waiting_list = attach_resumers(attacher, demands, begins_system_call, err);
+    int rc = waiting_list < 0 ? waiting_list : 0;
     probe_vector others = {0};
-    int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < demands->count; i++) {
-        if (demands->items[i].reads_event)
-            rc = attach_reader(attacher, demands->items[i].probe, err);
+        if (demands->items[i].reads_event || is_in_locking_code(demands->items[i].probe))
+            rc = attach_reader(attacher, demands->items[i].probe, (uint32_t)waiting_list, err);
         else if (vector_push(&others, demands->items[i].probe) < 0)
             rc = error_no_memory(err);
     }

@@ -95,8 +95,7 @@ static void release_roster(struct roster *roster)
     free((void *)roster->clauses.objects);
 }
 
-/* Returns the offset of zeroed room in the shared memory, or 0. */
-static uint32_t take_room(struct ebpf_machine *machine, size_t size)
+uint32_t ebpf_machine_take_room(struct ebpf_machine *machine, size_t size)
 {
     uint32_t offset = machine->layout.probes.offset + machine->probes_used;
 
@@ -124,7 +123,7 @@ static uint32_t put_probe(struct ebpf_machine *machine, const struct probe *prob
         about.name_offsets[i] = about.names.size;
         about.names.size += names[i] ? (uint32_t)strlen(names[i]) + 1 : 1;
     }
-    offset = take_room(machine, size + about.names.size);
+    offset = ebpf_machine_take_room(machine, size + about.names.size);
     if (!offset)
         return 0;
     about.names.offset = offset + (uint32_t)size;
@@ -148,7 +147,8 @@ static bool put_probes(struct ebpf_machine *machine, const struct probe *const *
 {
     uint32_t *offsets;
 
-    program->probes = take_room(machine, (program->probe_count + 1) * sizeof(*offsets));
+    program->probes =
+        ebpf_machine_take_room(machine, (program->probe_count + 1) * sizeof(*offsets));
     offsets = (void *)(machine->memory.bytes + program->probes);
     for (size_t i = 0; program->probes && i < program->probe_count; i++) {
         if (!probes[i])
@@ -177,12 +177,24 @@ static int provide_for(struct ebpf_machine *machine, const struct ebpf_clauses *
     }
     /* dowse's own thread has no user stack to show, and does not end first. */
     if (is_own)
-        usage &= EBPF_USES_TASK;
+        usage &= EBPF_USES_TASK | EBPF_USES_CLOCK;
     if (usage & (EBPF_USES_TASK | EBPF_USES_USER_STACK))
         rc = ebpf_machine_need_offsets(machine, err);
+    if (rc == 0 && usage & EBPF_USES_CLOCK)
+        rc = ebpf_machine_need_clocks(machine, err);
     if (rc == 0 && usage & EBPF_USES_USER_STACK)
         rc = ebpf_machine_need_chunks(machine, err);
     return rc == 0 && usage & EBPF_USES_THREAD ? ebpf_machine_need_reaper(machine, err) : rc;
+}
+
+bool ebpf_machine_follows_pointers(const struct ebpf_machine *machine, const struct probe *probe)
+{
+    const struct ebpf_enabled *enabled = enabled_at(machine, probe->id);
+
+    for (size_t i = 0; i < enabled->epids.count; i++)
+        if (ebpf_follows_pointers(machine->enablings.items[enabled->epids.items[i] - 1].object))
+            return true;
+    return false;
 }
 
 int ebpf_machine_load(struct ebpf_machine *machine, const struct ebpf_site *site,
@@ -210,6 +222,8 @@ int ebpf_machine_load(struct ebpf_machine *machine, const struct ebpf_site *site
         rc = provide_for(machine, &program.error_clauses, program.is_own, err);
     if (rc == 0 && site->pairing != EBPF_UNPAIRED)
         rc = ebpf_machine_need_calls(machine, err);
+    if (rc == 0 && site->waiting_list)
+        rc = ebpf_machine_need_parking(machine, err);
     if (rc == 0)
         rc = ebpf_program_load(&program, err);
     release_roster(&roster);

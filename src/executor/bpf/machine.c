@@ -165,4 +165,5 @@ void ebpf_machine_stop(struct ebpf_machine *machine)
 {
     __atomic_store_n(&machine->control->halted, true, __ATOMIC_SEQ_CST);
     ebpf_machine_await_firings(machine, -1);
+    machine->control->drops[DROP_PARKED] = machine->control->parked_firings;
 }

@@ -34,6 +34,22 @@ int ebpf_machine_enable(struct ebpf_machine *machine, const struct enabling *ena
 int ebpf_machine_load(struct ebpf_machine *machine, const struct ebpf_site *site,
                       const struct probe *const *probes, size_t probe_count, struct error *err);
 
+/*
+ * Loads a program that has no probe and no clause, and runs only the site's `select`. Returns as
+ * ebpf_machine_load does.
+ */
+int ebpf_machine_load_helper(struct ebpf_machine *machine, const struct ebpf_site *site,
+                             struct error *err);
+
+/* Whether a clause of the probe may follow a pointer into the program's memory. */
+bool ebpf_machine_follows_pointers(const struct ebpf_machine *machine, const struct probe *probe);
+
+/* Comes before the loading of a site whose emitters call begin_wait() or end_wait(). */
+int ebpf_machine_need_notes(struct ebpf_machine *machine, struct error *err);
+
+/* Returns the offset of zeroed room from the struct ebpf_control, or 0 if there is no more. */
+uint32_t ebpf_machine_take_room(struct ebpf_machine *machine, size_t size);
+
 /* Runs BEGIN, END or a tick probe in the kernel, now. `arguments` is NULL for zeros. */
 int ebpf_machine_fire(struct ebpf_machine *machine, const struct probe *probe,
                       const uint64_t arguments[EBPF_ARGUMENTS], struct error *err);

@@ -21,6 +21,8 @@ enum {
     SMALLEST_RING = 256 << 10,
     ELEMENT_OVERHEAD = 64, /* the kernel's header and bucket */
     CALLS_IN_PROGRESS = 16 << 10,
+    MOST_NOTES = 16 << 10,
+    PARKED_FIRINGS_SIZE = 4 << 20, /* but there is room for as many as there are slots */
     REQUESTS_SIZE = 64 << 10,
     MOST_CHUNKS = 256 << 10,
     KERNEL_MINOR_BITS = 20,
@@ -98,6 +100,8 @@ static void fill_control(struct ebpf_machine *machine)
     struct stat namespace;
 
     *machine->control = (struct ebpf_control){
+        .cpus = layout->cpus,
+        .slot_size = layout->slot_size,
         .spare_slot = layout->first_slot + layout->slot_count * layout->slot_size,
         .strsize = machine->program->strsize,
         .scratch_size = layout->scratch.size,
@@ -191,6 +195,28 @@ int ebpf_machine_need_calls(struct ebpf_machine *machine, struct error *err)
         *descriptor = make_map(BPF_MAP_TYPE_LRU_HASH, "dowse_calls", EBPF_CALL_KEY_SIZE,
                                sizeof(struct ebpf_entry), CALLS_IN_PROGRESS, 0, err);
     return *descriptor < 0 ? *descriptor : 0;
+}
+
+int ebpf_machine_need_notes(struct ebpf_machine *machine, struct error *err)
+{
+    int32_t *descriptor = &machine->layout.bindings[EBPF_NOTES];
+
+    if (*descriptor <= 0)
+        *descriptor = make_map(BPF_MAP_TYPE_HASH, "dowse_notes", sizeof(struct ebpf_thread_key),
+                               sizeof(struct ebpf_note), MOST_NOTES, 0, err);
+    return *descriptor < 0 ? *descriptor : 0;
+}
+
+int ebpf_machine_need_parking(struct ebpf_machine *machine, struct error *err)
+{
+    const struct ebpf_layout *layout = &machine->layout;
+    int32_t *descriptor = &machine->layout.bindings[EBPF_PARKED];
+
+    if (*descriptor <= 0)
+        *descriptor = make_map(
+            BPF_MAP_TYPE_HASH, "dowse_parked", sizeof(struct ebpf_thread_key), layout->slot_size,
+            layout->slot_count + PARKED_FIRINGS_SIZE / layout->slot_size, 0, err);
+    return *descriptor < 0 ? *descriptor : ebpf_machine_need_offsets(machine, err);
 }
 
 int ebpf_machine_requests(struct ebpf_machine *machine, struct error *err)

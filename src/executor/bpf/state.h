@@ -35,6 +35,7 @@ struct ebpf_machine {
 
     int answerers[EBPF_QUESTIONS]; /* programs */
     int reaper;                    /* the link that frees the variables of threads that end */
+    int clock_switcher;            /* the link that keeps vtimestamp */
     struct map files;              /* those whose unwind tables have been read */
 
     struct ring_buffer *ring;
@@ -65,6 +66,8 @@ void ebpf_machine_close_maps(struct ebpf_machine *machine);
 /* These make what only some programs need, the first time that one does. */
 int ebpf_machine_need_calls(struct ebpf_machine *machine, struct error *err);
 int ebpf_machine_need_chunks(struct ebpf_machine *machine, struct error *err);
+int ebpf_machine_need_clocks(struct ebpf_machine *machine, struct error *err);
+int ebpf_machine_need_parking(struct ebpf_machine *machine, struct error *err);
 int ebpf_machine_need_offsets(struct ebpf_machine *machine, struct error *err);
 int ebpf_machine_need_reaper(struct ebpf_machine *machine, struct error *err);
 void ebpf_machine_close_services(struct ebpf_machine *machine);

@@ -1,4 +1,5 @@
 sources += files(
+  'facts.c',
   'kernel.c',
   'offer.c',
   'prototype.c',
@@ -19,3 +20,4 @@ foreach list, header : call_lists
   )
 endforeach
 libraries += dependency('libtraceevent', include_type: 'system')
+sources += files('../../engine/kernel/resumers.c', '../../engine/kernel/rule_code.c')

@@ -187,7 +187,7 @@ static uint64_t variable_value(uint64_t slot, enum variable_id id)
     case VARIABLE_WALLTIMESTAMP:
         return firing_time(slot) + (uint64_t)CONTROL->wall_offset;
     case VARIABLE_VTIMESTAMP:
-        return kernel_word(bpf_get_current_task() + CONTROL->offsets.task_run_time);
+        return thread_clock();
     case VARIABLE_CURTHREAD:
         return bpf_get_current_task();
     case VARIABLE_THREAD_POINTER:

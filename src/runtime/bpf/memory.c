@@ -3,6 +3,11 @@
  */
 #include "runtime/bpf/probe.h"
 
+enum {
+    SMALLEST_PAGE = 4096
+};
+
+#define read_program ((long (*)(void *, uint32_t, const void *))(EBPF_TAG + EBPF_READ_PROGRAM))
 #define LOW_BITS UINT64_C(0x0101010101010101)
 
 /* From an address to the end of its region. The offset is 0 if it is in none. */
@@ -104,7 +109,7 @@ static bool is_kernel_address(uint64_t address)
 bool read_foreign(void *to, uint64_t address, uint32_t size)
 {
     return (is_kernel_address(address) ? bpf_probe_read_kernel(to, size, (void *)address)
-                                       : bpf_probe_read_user(to, size, (void *)address)) == 0;
+                                       : read_program(to, size, (void *)address)) == 0;
 }
 
 /* Asked before a read, so that a bad pointer does not wipe the variable that it was to fill. */
@@ -129,6 +134,17 @@ ENTRY read_bytes(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
     return true;
 }
 
+static bool read_foreign_string(uint64_t to, uint64_t address, uint64_t size)
+{
+    if (is_kernel_address(address))
+        return bpf_probe_read_kernel_str(memory_at(to), SIZE(size), (void *)address) > 0;
+    if (bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address) > 0)
+        return true;
+    /* That helper never waits for a page, and the string may run on into an absent one. */
+    return is_readable((address | (SMALLEST_PAGE - 1)) + 1) &&
+           bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address) > 0;
+}
+
 ENTRY read_string(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
 {
     uint64_t string = 0;
@@ -139,11 +155,9 @@ ENTRY read_string(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
             return 0;
         move_bytes(to, STRING_OFFSET(string), STRING_LENGTH(string));
     } else if (size > 1 && is_readable(address)) {
-        long read = is_kernel_address(address)
-                        ? bpf_probe_read_kernel_str(memory_at(to), SIZE(size), (void *)address)
-                        : bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
-
-        return read > 0 ? true : raise_fault(slot, FAULT_BAD_ADDRESS, address);
+        return read_foreign_string(to, address, size)
+                   ? true
+                   : raise_fault(slot, FAULT_BAD_ADDRESS, address);
     } else if (size > 1) {
         raise_fault(slot, FAULT_BAD_ADDRESS, address);
     }

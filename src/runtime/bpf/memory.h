@@ -4,7 +4,7 @@
  * It is the one value of an array map, which dowse maps. Everything in it is named by its offset,
  * so that the kernel's verifier has no pointers to follow, and sees the same state on every path.
  *
- *     struct ebpf_control | globals | strings | probes | speculations | slot 0 | slot 1 ...
+ *     struct ebpf_control | globals | strings | probes | speculations | CPUs | slot 0 | slot 1 ...
  *
  * Each CPU has a few slots, as firings can interrupt and preempt each other. A slot is a struct
  * ebpf_firing, then its event, variables and buffers. The two aggregation tables are in a second
@@ -48,11 +48,14 @@ enum ebpf_binding {
     EBPF_CALLS,
     EBPF_CHUNKS,
     EBPF_REQUESTS,
+    EBPF_NOTES,
+    EBPF_PARKED,
     EBPF_ELEMENTS, /* one of several maps; a function that uses it is linked once for each */
     EBPF_MEMORY_MASK,
     EBPF_TABLES_MASK,
     EBPF_SIZE_MASK, /* each of the first two maps has this many bytes more than its own mask */
     EBPF_BINDINGS,
+    EBPF_READ_PROGRAM, /* as a helper's number: one that waits for a page, if the program may */
     EBPF_TAG = 0x0d05e000,
 };
 
@@ -95,8 +98,13 @@ struct ebpf_control {
     int64_t wall_offset;
     uint64_t pid_namespace_device; /* both 0 if dowse is in the first namespace */
     uint64_t pid_namespace_inode;
+    uint32_t cpus; /* the offset of a struct ebpf_cpu for each */
+    uint32_t slot_size;
     uint32_t spare_slot; /* for the programs that answer dowse */
     struct ebpf_offsets offsets;
+
+    /* Every system call's return reads this. It changes seldom. */
+    _Alignas(128) uint64_t parked_firings;
 
     /* Written by many CPUs, so kept off the lines that every firing reads. */
     _Alignas(128) uint64_t drops[DROP_COUNT];
@@ -109,6 +117,36 @@ struct ebpf_control {
 };
 
 #define EBPF_IN_CONTROL(member) ((int16_t)offsetof(struct ebpf_control, member))
+
+/* What only one CPU reads and writes. */
+struct ebpf_cpu {
+    /* vtimestamp: the running task's is the time plus `clock_offset`. See clock.c. */
+    _Alignas(64) uint64_t task;
+    uint64_t clock_offset;
+    uint64_t clock_was_read;
+    uint64_t last_task; /* that left this CPU, with its vtimestamp then */
+    uint64_t last_clock;
+    uint64_t last_task_ended;
+
+    uint64_t took_sample; /* since a profile probe's timer last expired */
+};
+
+/* The key of a note or of a parked firing: each belongs to a thread. */
+struct ebpf_thread_key {
+    uint64_t task;
+    uint64_t owner; /* who keeps it: a probe's id, or the number of a waiting list */
+    uint64_t subject;
+};
+
+/* What a program that runs no clause leaves for a later firing. */
+struct ebpf_note {
+    uint64_t time;
+    uint64_t detail;
+};
+
+enum {
+    EBPF_WAIT_DETAIL_BITS = 8 /* end_wait() gives the nanoseconds above these */
+};
 
 /* A clause at a probe. `position` numbers the clause's code in the program, from 1. */
 struct ebpf_enabling {
@@ -246,6 +284,12 @@ struct ebpf_firing {
     uint32_t speculation;
     uint32_t fault_instruction;
     uint64_t fault_value;
+
+    /* For parking: the instruction to run again, plus one, and the state that it started in. */
+    uint32_t resume_at;
+    uint32_t resume_scratch;
+    uint64_t resume_memory; /* the kernel's struct mm_struct */
+
     struct ebpf_span element; /* the value to load or store */
 
     /* The built-in that is running, and what built-ins keep. */

@@ -54,6 +54,13 @@ static inline void *memory_at(uint64_t offset)
 /* A size that the verifier can see is in bounds. No real one is changed. */
 #define SIZE(size) ((uint32_t)MASKED(size, EBPF_SIZE_MASK))
 
+static inline struct ebpf_cpu *this_cpu(void)
+{
+    uint64_t number = bpf_get_smp_processor_id();
+
+    return memory_at(CONTROL->cpus + number * sizeof(struct ebpf_cpu));
+}
+
 /* The first fault stands. Returns 0. */
 static inline uint64_t raise_fault(uint64_t slot, enum fault fault, uint64_t value)
 {
@@ -134,6 +141,12 @@ ENTRY pid_of_task(uint64_t task);
 uint64_t parent_of_task(uint64_t task);
 uint64_t stack_offset(uint64_t slot, enum ebpf_stack_kind kind);
 uint64_t stack_depth(uint64_t slot, enum ebpf_stack_kind kind);
+
+/* Its vtimestamp (clock.c). */
+uint64_t thread_clock(void);
+
+/* The kernel's vm_area_struct that may hold an address of the current process (mappings.c). */
+ENTRY find_mapping(uint64_t slot, uint64_t address);
 
 /* Records (records.c). */
 
