@@ -8,7 +8,6 @@
 #define DOWSE_AGENT_AGENT_H
 
 #include "runtime/firing.h"
-#include "runtime/operand.h"
 
 /* The blob. It is empty on an architecture with no agent. */
 extern const uint8_t agent_blob[];
@@ -46,14 +45,6 @@ struct site_probes {
     uint32_t count;
 };
 
-/* The arguments of one probe at a SITE_POINT. */
-struct site_operands {
-    bool is_marker;  /* a USDT probe; any other takes the argument registers as they are */
-    bool is_event;   /* a TRACE_EVENT: r10 and r11 hold its address and size */
-    uint32_t wanted; /* a bit for each argument that a clause uses */
-    struct usdt_operand items[FIRING_ARGUMENTS];
-};
-
 /* One hook. Its word is the site's offset in its image. */
 struct site {
     struct site_probes probes; /* fired here; at a return, the owner's `returns` */
@@ -62,7 +53,7 @@ struct site {
     uint64_t address;
     unsigned usage; /* of `probes` */
 
-    const struct site_operands *operands; /* a point: one for each of `probes` */
+    bool is_event; /* a point that passes a TRACE_EVENT's fields */
 
     /* An entry: the function's return probes. */
     struct site_probes returns;

@@ -4,7 +4,6 @@
 #include "agent/agent.h"
 #include "agent/calls.h"
 #include "agent/guard.h"
-#include "agent/operands.h"
 #include "agent/threads.h"
 #include "builtins/builtin.h"
 #include "dif/run.h"
@@ -116,22 +115,10 @@ static void at_point(struct firing *firing, const struct site *site)
 {
     firing->stack_arguments = 0;
     firing->is_at_point = true;
-    for (uint32_t i = 0; i < site->probes.count; i++) {
-        struct site_probes one = {&site->probes.items[i], 1};
-
-        firing->event = site->operands[i].is_event ? (const uint8_t *)firing->cpu->r10 : NULL;
-        firing->event_size = site->operands[i].is_event ? (uint32_t)firing->cpu->r11 : 0;
-        if (!site->operands[i].is_marker)
-            copy_argument_registers(firing->arguments, firing->cpu);
-        if (!site->operands[i].is_marker || operands_fetch(firing, &site->operands[i])) {
-            run_probes(firing, &one, site->usage);
-            continue;
-        }
-        firing->probe = one.items;
-        firing->enabling = one.items->enablings;
-        firing->fault_instruction = 0;
-        dif_handle_fault(firing);
-    }
+    firing->event = site->is_event ? (const uint8_t *)firing->cpu->r10 : NULL;
+    firing->event_size = site->is_event ? (uint32_t)firing->cpu->r11 : 0;
+    copy_argument_registers(firing->arguments, firing->cpu);
+    run_probes(firing, &site->probes, site->usage);
     firing->is_at_point = false;
     firing->event = NULL;
 }

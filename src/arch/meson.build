@@ -1,10 +1,12 @@
 if host_machine.cpu_family() == 'x86_64'
   subdir('x86_64')
+  sources += files('x86_64/usdt/operands.c')
 else
   sources += files(
     'unsupported/jit.c',
     'unsupported/module.c',
     'unsupported/patch.c',
     'unsupported/target.c',
+    'unsupported/usdt.c',
   )
 endif

@@ -1,6 +1,6 @@
 #include "dif/fetch.h"
 
-#include "runtime/registers.h"
+#include "arch/arch.h"
 
 enum {
     WORD_SIZE = 8
@@ -49,7 +49,7 @@ const struct fetch *fetch_element(struct arena *arena, enum dif_array array, uin
 
 const struct fetch *fetch_register(struct arena *arena, uint64_t number)
 {
-    if (number >= GENERAL_REGISTERS && number - REGISTER_FIRST_VECTOR >= VECTOR_REGISTERS)
+    if (number >= ARCH_GENERAL_REGISTERS && number - ARCH_FIRST_VECTOR >= ARCH_VECTOR_REGISTERS)
         return NULL;
     return fetch_variable(arena, VARIABLE_REGISTER0 + (unsigned)number);
 }

@@ -1,8 +1,8 @@
 #include "dif/usage.h"
 
+#include "arch/arch.h"
 #include "builtins/builtin.h"
 #include "dif/compact.h"
-#include "runtime/registers.h"
 
 static unsigned variable_usage(unsigned id)
 {
@@ -15,8 +15,8 @@ static unsigned variable_usage(unsigned id)
     if (id >= VARIABLE_FIRST_USER || (id >= VARIABLE_PROBEPROV && id <= VARIABLE_EXECNAME))
         return 0;
     if (id >= VARIABLE_REGISTER0)
-        return id < VARIABLE_REGISTER0 + GENERAL_REGISTERS ? DIF_USES_CPU_REGISTERS
-                                                           : DIF_USES_FLOATS;
+        return id < VARIABLE_REGISTER0 + ARCH_GENERAL_REGISTERS ? DIF_USES_CPU_REGISTERS
+                                                                : DIF_USES_FLOATS;
 
     switch (id) {
     case VARIABLE_THREAD_POINTER:

@@ -1,12 +1,18 @@
 /*
- * operands.h - reads the argument list of a USDT note, which is x86-64 assembly in AT&T's syntax.
+ * operands.h - reads the operands of a USDT note, which are in the architecture's assembly syntax.
  */
 #ifndef DOWSE_PROVIDERS_OPERANDS_H
 #define DOWSE_PROVIDERS_OPERANDS_H
 
-#include "providers/probe.h"
+#include "dif/fetch.h"
 
-/* An operand that cannot be understood, or whose symbol cannot be found, is USDT_UNKNOWN. */
-void operands_parse(const char *text, const struct object *object, struct probe_point *point);
+struct object;
+
+/*
+ * Takes one operand's place, such as -8(%rbp), and gives the value in its `size` low bytes. Returns
+ * NULL if the place has an unknown form, or names a symbol that is stripped or ambiguous.
+ */
+const struct fetch *operand_parse(struct arena *arena, const struct object *object,
+                                  const char *place, uint64_t size);
 
 #endif

@@ -8,8 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/operand.h"
-
 struct error;
 struct kernel;
 struct object;
@@ -33,15 +31,9 @@ enum {
     PROBE_ID_ERROR
 };
 
-enum {
-    POINT_OPERANDS = 12
-};
-
-/* One site of a USDT probe. */
+/* A site at which the program expects a tracer: a USDT probe's, or a TRACE_EVENT's. */
 struct probe_point {
     uint64_t semaphore; /* of a 16-bit count of tracers, or 0 */
-    size_t operand_count;
-    struct usdt_operand operands[POINT_OPERANDS];
 };
 
 /* How the kernel engine reaches a probe of the kernel's own. */
@@ -69,9 +61,7 @@ struct kernel_probe {
  * own, so each is a struct probe with its own id and signature, and all have the same names.
  */
 struct probe {
-    uint32_t id;                    /* from 1, with no gaps */
-    const struct probe *first_site; /* NULL in the first itself */
-    const struct probe *next_site;
+    uint32_t id; /* from 1, with no gaps */
     enum probe_kind kind;
     const char *provider;
     const char *module;
@@ -79,6 +69,8 @@ struct probe {
     const char *name;
     int64_t period; /* TICK and KERNEL_TIMER: nanoseconds */
     struct kernel_probe in_kernel;
+    const struct probe *first_site; /* NULL in the first itself */
+    const struct probe *next_site;
 
     /*
      * Its typed arguments. A provider sets `signature` if it knows them already, or else
@@ -101,7 +93,7 @@ struct probe {
     const struct object *object;
     const uint64_t *addresses;
     size_t address_count;             /* 0 for an IFUNC whose implementation cannot be found */
-    const struct probe_point *points; /* USDT: one for each address; otherwise NULL */
+    const struct probe_point *points; /* one for each address; or NULL */
     bool is_event; /* a TRACE_EVENT: each address is a row of ports; see <dowse/tracepoint/layout.h>
                     */
 };

@@ -4,23 +4,27 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/vector.h"
 #include "providers/events/event.h"
 #include "providers/operands.h"
 #include "providers/pattern.h"
 #include "providers/provider.h"
+#include "providers/site.h"
 #include "symbols/object.h"
 #include "types/signature.h"
 
 enum {
     NOTE_TYPE = 3,
     LONGEST_NAME = 256,
+    LONGEST_OPERAND = 512,
+    MOST_OPERANDS = 12,
 };
 
 /* One site. Its names are as a description writes them. */
 struct marker {
     uint64_t address;
-    uint64_t semaphore;
+    struct probe_point point;
     char provider[LONGEST_NAME];
     char name[LONGEST_NAME];
     const char *function;
@@ -40,8 +44,7 @@ struct usdt_search {
     char provider_pattern[LONGEST_NAME];
     char name_pattern[LONGEST_NAME];
     VECTOR(struct marker) markers;
-    VECTOR(uint64_t) addresses;
-    VECTOR(struct probe_point) points;
+    VECTOR(struct probe) sites;
 };
 
 /* C has no dash in a name, so a program writes two underscores for one. */
@@ -92,7 +95,7 @@ static bool parse_note(const struct marker_reader *reader, struct bytes note, st
     shift = reader->object->bias + (reader->base ? reader->base->sh_addr - addresses[1] : 0);
     out->address = addresses[0] + shift;
     segment = addresses[2] ? object_segment_at(reader->object, addresses[2] + shift) : NULL;
-    out->semaphore = segment && segment->writable ? addresses[2] + shift : 0;
+    out->point.semaphore = segment && segment->writable ? addresses[2] + shift : 0;
     snprintf(provider, sizeof(provider), "%s%d", strings[0], reader->process->pid);
     copy_with_dashes(out->provider, provider);
     copy_with_dashes(out->name, strings[1]);
@@ -148,7 +151,7 @@ static int collect_markers(struct usdt_search *usdt)
 
         if (!pattern_matches(usdt->provider_pattern, marker.provider) ||
             !pattern_matches(usdt->name_pattern, marker.name) ||
-            event_owns_semaphore(object, marker.semaphore))
+            event_owns_semaphore(object, marker.point.semaphore))
             continue;
         if (object_load_debug_symbols(object) < 0)
             return -ENOMEM;
@@ -163,69 +166,97 @@ static int collect_markers(struct usdt_search *usdt)
     return 0;
 }
 
-/* Sites may differ in their operands' types, and then a whole word holds any of them. */
-static const struct type *argument_type(const struct usdt_search *usdt, size_t index)
+struct marker_signature {
+    struct signature signature;
+    struct argument arguments[MOST_OPERANDS];
+    struct untyped_argument words[MOST_OPERANDS]; /* the first of them are argN */
+};
+
+/* operand = [["-"] size ["f"] "@"] place. Gives its type. */
+static const struct type *read_operand(struct arena *arena, const struct object *object,
+                                       const char *text, const struct fetch **out)
 {
-    const struct usdt_operand *first = &usdt->points.items[0].operands[index];
+    char *place;
+    long given = strtol(text, &place, 10);
+    bool is_float = *place == 'f';
+    bool has_size = place[is_float] == '@';
+    uint64_t size = has_size ? (uint64_t)labs(given % 16) : sizeof(uint64_t);
+    bool is_signed = has_size && given < 0 && !is_float;
 
-    for (size_t i = 0; i < usdt->points.count; i++) {
-        const struct usdt_operand *operand = &usdt->points.items[i].operands[index];
-
-        if (!operand->size || operand->size != first->size ||
-            operand->is_signed != first->is_signed || operand->is_float != first->is_float)
-            return type_integer(sizeof(int64_t), true);
-    }
-    if (first->is_float)
-        return type_basic(first->size == sizeof(float) ? BASIC_FLOAT : BASIC_DOUBLE);
-    return type_integer(first->size, first->is_signed);
+    *out = NULL;
+    if (has_size && (given != given % 16 || __builtin_popcountl(size) != 1))
+        return type_integer(sizeof(int64_t), true);
+    *out = fetch_extend(arena,
+                        operand_parse(arena, object, has_size ? place + is_float + 1 : text, size),
+                        size, is_signed);
+    if (has_size && is_float && size >= sizeof(float))
+        return type_basic(size == sizeof(float) ? BASIC_FLOAT : BASIC_DOUBLE);
+    return type_integer(size, is_signed);
 }
 
-/* Probes with the same types share one, and so share their compiled clauses. */
-static const struct signature *find_signature(const struct usdt_search *usdt)
+static void read_operands(struct arena *arena, const struct object *object, const char *text,
+                          struct marker_signature *out)
 {
-    const struct type *types[POINT_OPERANDS] = {0};
-    size_t count = usdt->points.items[0].operand_count;
-    struct {
-        struct signature signature;
-        struct argument arguments[POINT_OPERANDS];
-        struct argument_word words[POINT_OPERANDS];
-    } * shared;
+    static const char loss[] =
+        "its note names a symbol that is stripped or ambiguous, or has an unknown form";
+    size_t count = 0;
 
-    for (size_t i = 0; i < count; i++)
-        types[i] = argument_type(usdt, i);
-    shared = catalog_shared_memory(usdt->search->catalog, (const void *)types, sizeof(types),
-                                   sizeof(*shared));
-    if (!shared)
-        return NULL;
-    shared->signature = (struct signature){.numbered = shared->arguments, .numbered_count = count};
-    for (uint32_t i = 0; i < count; i++) {
-        shared->words[i] = (struct argument_word){DIF_ARRAY_ARGUMENTS, i};
-        shared->arguments[i] =
-            (struct argument){.type = types[i], .words = &shared->words[i], .word_count = 1};
+    for (size_t i = 0; i < MOST_OPERANDS; i++)
+        out->words[i] = (struct untyped_argument){fetch_constant(arena, 0), loss};
+    for (text += strspn(text, " "); *text && count < MOST_OPERANDS; text += strspn(text, " ")) {
+        const struct fetch **fetch = &out->words[count].fetch;
+        size_t length = strcspn(text, " ");
+        char copy[LONGEST_OPERAND] = "";
+
+        memcpy(copy, text, length < sizeof(copy) ? length : 0);
+
+        const struct type *type = read_operand(arena, object, copy, fetch);
+
+        out->arguments[count++] =
+            (struct argument){.type = type,
+                              .place = *fetch ? ARGUMENT_FETCHED : ARGUMENT_LOST,
+                              .fetches = fetch,
+                              .word_count = 1,
+                              .loss = loss};
+        text += length;
     }
-    return &shared->signature;
+    out->signature = (struct signature){
+        .numbered = out->arguments, .numbered_count = count, .untyped = out->words};
 }
 
-static int report_probe(struct usdt_search *usdt, const struct marker *marker)
+/* Returns NULL if memory runs out. */
+static const struct signature *find_signature(const struct usdt_search *usdt,
+                                              const struct marker *marker)
 {
-    struct probe probe = {
+    struct catalog *catalog = usdt->search->catalog;
+    const uint64_t key[] = {(uintptr_t)usdt->reader.object, marker->address,
+                            map_hash(marker->operands, strlen(marker->operands))};
+    struct marker_signature *kept = catalog_shared_memory(catalog, key, sizeof(key), sizeof(*kept));
+
+    if (kept && !kept->signature.untyped)
+        read_operands(&catalog_memory(catalog)->keys, usdt->reader.object, marker->operands, kept);
+    return kept ? &kept->signature : NULL;
+}
+
+static int add_site(struct usdt_search *usdt, const struct marker *marker)
+{
+    struct probe site = {
         .kind = PROBE_POINT,
         .provider = marker->provider,
         .module = usdt->reader.object->name,
         .function = marker->function,
         .name = marker->name,
+        .signature = find_signature(usdt, marker),
+        .moves_arguments = true,
+        .describe_locals = site_describe_locals,
         .space = usdt->reader.process->space,
         .object = usdt->reader.object,
-        .addresses = usdt->addresses.items,
-        .address_count = usdt->addresses.count,
-        .points = usdt->points.items,
-        .signature = find_signature(usdt),
+        .addresses = &marker->address,
+        .address_count = 1,
+        .points = &marker->point,
     };
 
-    if (!probe.signature)
-        return error_no_memory(usdt->search->err);
-    usdt->addresses.count = usdt->points.count = 0;
-    return search_report(usdt->search, &probe);
+    return site.signature ? vector_push(&usdt->sites, site) : -ENOMEM;
 }
 
 static int match_object(struct usdt_search *usdt)
@@ -236,16 +267,15 @@ static int match_object(struct usdt_search *usdt)
         return error_no_memory(usdt->search->err);
     for (size_t i = 0; rc >= 0 && i < usdt->markers.count; i++) {
         const struct marker *marker = &usdt->markers.items[i];
-        struct probe_point point = {.semaphore = marker->semaphore};
         /* A linker that folds equal functions leaves a note for each. */
         bool is_repeat = i > 0 && compare_markers(marker - 1, marker) == 0;
 
-        operands_parse(marker->operands, usdt->reader.object, &point);
-        if (!is_repeat && (vector_push(&usdt->addresses, marker->address) < 0 ||
-                           vector_push(&usdt->points, point) < 0))
+        if (!is_repeat && add_site(usdt, marker) < 0)
             return error_no_memory(usdt->search->err);
-        if (i + 1 == usdt->markers.count || compare_probes(marker, marker + 1) != 0)
-            rc = report_probe(usdt, marker);
+        if (i + 1 < usdt->markers.count && compare_probes(marker, marker + 1) == 0)
+            continue;
+        rc = search_report_sites(usdt->search, usdt->sites.items, usdt->sites.count);
+        usdt->sites.count = 0;
     }
     return rc;
 }
@@ -268,8 +298,7 @@ static int match(struct search *search)
             rc = match_object(&usdt);
         }
     }
-    vector_release(&usdt.points);
-    vector_release(&usdt.addresses);
+    vector_release(&usdt.sites);
     vector_release(&usdt.markers);
     return rc;
 }

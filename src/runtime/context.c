@@ -3,9 +3,9 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "runtime/clock.h"
 #include "runtime/firing.h"
-#include "runtime/registers.h"
 
 /* The words of struct user_regs_struct that follow struct cpu_registers. */
 enum {
@@ -165,8 +165,8 @@ static uint64_t program_register(struct firing *firing, unsigned number)
 {
     if (!firing_is_live(firing))
         return 0;
-    return number < GENERAL_REGISTERS ? user_register(firing, register_ureg(number))
-                                      : vector_register(number - REGISTER_FIRST_VECTOR);
+    return number < ARCH_GENERAL_REGISTERS ? user_register(firing, arch_saved_index(number))
+                                           : vector_register(number - ARCH_FIRST_VECTOR);
 }
 
 uint64_t firing_array(struct firing *firing, enum dif_array array, uint64_t index)

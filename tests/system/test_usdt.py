@@ -60,8 +60,11 @@ def test_a_bad_operand_matters_only_if_used(dowse, operands):
     assert dowse.trace(probes + "{ @ = sum(arg1); }", operands).rows == {(): 11}
     trace = dowse.trace_unharmed(probes + "{ @ = sum(arg0); }", operands)
     assert trace.rows == {}
-    assert re.search(r"skipped \S+:nameless: arg0 cannot be found", trace.stderr)
+    assert re.search(r":nameless\): the value is optimised out", trace.stderr)
     assert re.search(r"invalid address \(0x8\)", trace.stderr)
+    refused = dowse.run("-n", "operands$target:::nameless { trace(arg0); }", "-c", operands)
+    assert refused.status == 1
+    assert "its note names a symbol that is stripped" in refused.stderr
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "dif/program.h"
-#include "runtime/operand.h"
 #include "runtime/shared.h"
 
 struct jit {
@@ -47,8 +46,6 @@ struct jit_site {
     uint32_t is_paired;
     uint32_t entry_usage; /* at an entry, what the return clauses want kept; no ENTRY_WORDS */
     uint32_t flags_live;
-    uint64_t is_marker; /* a USDT probe, whose arguments are `operands` */
-    struct usdt_operand operands[ARGUMENT_REGISTERS]; /* each zeroed, or usdt_operand_is_direct */
 };
 
 enum {

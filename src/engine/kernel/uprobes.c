@@ -5,11 +5,18 @@
  * Otherwise it is a uretprobe, which changes the return address while the call lasts. That breaks
  * exceptions and moving stacks, so it is not used in a process that may have them.
  */
+#include "dif/fetch.h"
+#include "engine/kernel/events.h"
 #include "engine/kernel/registers.h"
 #include "engine/kernel/uprobe_link.h"
-#include "engine/kernel/usdt.h"
 #include "patch/plan.h"
 #include "symbols/space.h"
+#include "types/signature.h"
+
+enum {
+    /* Each site that reads registers may have clauses of its own, and a program holds them all. */
+    MOST_SITES_IN_PROGRAM = 48
+};
 
 enum batch_kind {
     BATCH_ENTRY,
@@ -89,6 +96,40 @@ static const struct uprobe_batch empty_batches[BATCH_COUNT] = {
                                 .is_return = true},
 };
 
+/* A probe cannot wait for a page, so dowse has the kernel map the globals that a note names. */
+static void touch_globals(const struct probe *probe)
+{
+    const struct signature *signature = probe->signature;
+    uint8_t byte;
+
+    for (size_t i = 0; signature && i < signature->numbered_count; i++) {
+        const struct fetch *const *fetches = signature->numbered[i].fetches;
+
+        for (const struct fetch *fetch = fetches ? *fetches : NULL; fetch; fetch = fetch->left) {
+            const struct fetch *address = fetch->kind == FETCH_LOAD ? fetch->left : NULL;
+
+            if (address && address->kind == FETCH_CONSTANT)
+                space_read(probe->space, address->value, &byte, sizeof(byte));
+        }
+    }
+}
+
+/* Attaches the sites that have gathered, if another might not fit in their program. */
+static int make_room(struct process_probes *process, const struct demand *demand, struct error *err)
+{
+    struct uprobe_batch *batch = &process->batches[BATCH_OFFSET];
+
+    if (demand->probe->kind != PROBE_POINT || !(demand->usage & DIF_USES_CPU_REGISTERS) ||
+        batch->probes.count < MOST_SITES_IN_PROGRAM)
+        return 0;
+
+    int rc = uprobe_batch_attach(process->attacher, batch, err);
+
+    uprobe_batch_release(batch);
+    *batch = empty_batches[BATCH_OFFSET];
+    return rc;
+}
+
 static int add_demand(struct process_probes *process, const struct demand *demand,
                       struct error *err)
 {
@@ -103,8 +144,10 @@ static int add_demand(struct process_probes *process, const struct demand *deman
         return error_set(err, -ENOTSUP, "the implementation of this IFUNC cannot be found");
     if (demand->usage & DIF_USES_FLOATS)
         return error_set(err, -ENOTSUP, "a uprobe cannot read floating-point registers");
+    touch_globals(probe);
     for (size_t i = 0; rc == 0 && i < probe->address_count; i++) {
-        struct uprobe place = {probe, probe->addresses[i], 0, batch->probes.count};
+        struct uprobe place = {probe, probe->addresses[i],
+                               probe->points ? probe->points[i].semaphore : 0, batch->probes.count};
 
         if (probe->kind == PROBE_RETURN)
             rc = vector_push(&process->returns, (struct returning){demand, place.address, false});
@@ -197,7 +240,10 @@ static int attach_process(struct attacher *attacher, const demand_list *demands,
     for (size_t i = 0; rc == 0 && i < demands->count; i++) {
         const struct demand *demand = &demands->items[i];
 
-        if (demand->probe->space == space && !demand->probe->points)
+        if (demand->probe->space != space || demand->probe->is_event)
+            continue;
+        rc = make_room(&process, demand, err);
+        if (rc == 0)
             rc = attacher_skip(attacher, demand->probe, add_demand(&process, demand, err), err);
     }
     if (rc == 0 && process.returns.count > 0)
@@ -213,7 +259,7 @@ static int attach_process(struct attacher *attacher, const demand_list *demands,
 
 int attach_uprobes(struct attacher *attacher, const demand_list *demands, struct error *err)
 {
-    int rc = attach_usdt(attacher, demands, err);
+    int rc = attach_events(attacher, demands, err);
 
     for (size_t i = 0; rc == 0 && i < demands->count; i++) {
         struct space *space = demands->items[i].probe->space;

@@ -26,6 +26,14 @@ static unsigned usage_of(const probe_list *probes)
     return usage;
 }
 
+static bool has_event(const probe_list *probes)
+{
+    for (size_t i = 0; i < probes->count; i++)
+        if (probes->items[i]->probe->is_event)
+            return true;
+    return false;
+}
+
 /* A call need not be remembered if its own code says when it returns and no clause asks more. */
 static bool is_paired(const struct hook_uses *uses)
 {
@@ -46,22 +54,6 @@ static int add_probe_list(struct image_builder *image, size_t list, const probe_
     return rc;
 }
 
-static int add_operands(struct image_builder *image, const struct hook_uses *uses, uint64_t address,
-                        struct error *err)
-{
-    size_t count = uses->probes.count;
-    struct site_operands *operands = calloc(count + 1, sizeof(*operands));
-    int rc = operands ? 0 : error_no_memory(err);
-
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = points_describe(uses->probes.items[i], address, &operands[i], err);
-    if (rc == 0)
-        image_link(image, uses->site + offsetof(struct site, operands),
-                   image_add(image, operands, count * sizeof(*operands)));
-    free(operands);
-    return rc;
-}
-
 static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
                          const struct hook *hook, struct error *err)
 {
@@ -71,6 +63,7 @@ static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
         .guard = uses->guard,
         .address = hook->address,
         .usage = usage_of(&uses->probes),
+        .is_event = has_event(&uses->probes),
         .returns.count = (uint32_t)uses->returns.count,
         .return_usage = usage_of(&uses->returns),
         .paired = is_paired(uses),
@@ -82,8 +75,6 @@ static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
     int rc = add_probe_list(image, uses->site + offsetof(struct site, probes), &uses->probes,
                             &uses->probes_offset, err);
 
-    if (rc == 0 && hook->kind == HOOK_POINT)
-        rc = add_operands(image, uses, hook->address, err);
     if (rc < 0)
         return rc;
     return add_probe_list(image, uses->site + offsetof(struct site, returns), &uses->returns,
@@ -143,29 +134,6 @@ static bool can_fuse_entry(const struct describer *describer, const struct hook_
             !(kept & DIF_USES_ENTRY_TIMESTAMP));
 }
 
-/* Leaves the hook's handler as it is if an operand needs the agent's care. */
-static int fuse_point(struct describer *describer, const struct hook_uses *uses, struct hook *hook,
-                      struct error *err)
-{
-    struct jit_site fused = {.flags_live = hook->flags_live};
-    struct site_operands operands;
-
-    if (!can_fuse(describer, &uses->probes) || uses->guard != GUARD_NONE)
-        return 0;
-
-    int rc = points_describe(uses->probes.items[0], hook->address, &operands, err);
-
-    fused.is_marker = operands.is_marker;
-    for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++) {
-        if (!(operands.wanted >> i & 1) || operands.items[i].kind == USDT_UNKNOWN)
-            continue;
-        if (!usdt_operand_is_direct(&operands.items[i]))
-            return rc;
-        fused.operands[i] = operands.items[i];
-    }
-    return rc < 0 ? rc : find_fused(describer, fused, &uses->probes, hook, err);
-}
-
 static int describe_station(struct describer *describer, struct hook *hook, struct error *err)
 {
     struct sites *sites = describer->sites;
@@ -179,8 +147,6 @@ static int describe_station(struct describer *describer, struct hook *hook, stru
     if (!uses->probes.count && uses->guard == GUARD_NONE && !is_paired(uses))
         return 0;
     hook->handler = describer->general;
-    if (hook->kind == HOOK_POINT)
-        return fuse_point(describer, uses, hook, err);
     if (!can_fuse_entry(describer, uses))
         return 0;
 

@@ -3,10 +3,7 @@
 #include <dowse/tracepoint/layout.h>
 #include <string.h>
 
-#include "dif/usage.h"
 #include "target/ptrace/tracee.h"
-
-_Static_assert((int)POINT_OPERANDS == (int)FIRING_ARGUMENTS, "each operand is an argument");
 
 /* NULL unless it is a USDT probe. */
 static const struct probe_point *find_point(const struct probe *probe, uint64_t address)
@@ -20,22 +17,9 @@ static const struct probe_point *find_point(const struct probe *probe, uint64_t 
 int points_describe(const struct probe_clauses *clauses, uint64_t address,
                     struct site_operands *out, struct error *err)
 {
-    const struct probe_point *point = find_point(clauses->probe, address);
-
-    *out = (struct site_operands){.is_event = clauses->probe->is_event};
-    out->is_marker = point && !out->is_event;
-    if (clauses->usage & DIF_USES_ANY_ARGUMENT)
-        out->wanted = (1U << FIRING_ARGUMENTS) - 1;
-    else
-        out->wanted = clauses->usage / DIF_USES_ARGUMENT % (1U << ARGUMENT_REGISTERS);
-    for (size_t i = 0; point && i < point->operand_count; i++) {
-        out->items[i] = point->operands[i];
-        if (out->wanted >> i & 1 && out->items[i].kind == USDT_UNKNOWN)
-            return error_set(err, -ENOTSUP,
-                             "arg%zu cannot be found: its note names a symbol that is stripped or "
-                             "ambiguous, or has an unknown form",
-                             i);
-    }
+    (void)address;
+    (void)err;
+    out->is_event = clauses->probe->is_event;
     return 0;
 }
 

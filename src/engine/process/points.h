@@ -1,5 +1,5 @@
 /*
- * points.h - what a probe at one instruction needs beside its hook: operands and a semaphore.
+ * points.h - what a probe at one instruction needs beside its hook: a free slot, or a semaphore.
  */
 #ifndef DOWSE_ENGINE_PROCESS_POINTS_H
 #define DOWSE_ENGINE_PROCESS_POINTS_H
@@ -9,7 +9,10 @@
 
 struct tracee;
 
-/* Where the arguments are that the clauses use. -ENOTSUP means that one cannot be found. */
+struct site_operands {
+    bool is_event;
+};
+
 int points_describe(const struct probe_clauses *clauses, uint64_t address,
                     struct site_operands *out, struct error *err);
 

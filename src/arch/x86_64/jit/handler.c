@@ -19,6 +19,8 @@ _Static_assert(sizeof(struct thread_entry) == 1 << THREAD_ENTRY_SHIFT, "indexed 
                 8)
 
 static const enum gpr argument_gprs[ARGUMENT_REGISTERS] = {RDI, RSI, RDX, RCX, R8, R9};
+static const enum gpr gprs_by_dwarf_number[ARCH_GENERAL_REGISTERS] = {
+    RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15};
 
 /* These keep the arithmetic flags in ax, at a tenth of the cost of pushf and popf. */
 static void emit_save_flags(struct assembler *assembler)
@@ -87,6 +89,8 @@ struct fuser {
     uint64_t clock;
     unsigned saved;  /* GPR_BITs */
     unsigned pushed; /* words */
+    struct operand
+        registers[ARCH_GENERAL_REGISTERS]; /* where the clauses find those that they read */
 };
 
 /* As threads_find, but leaves the firing in rbx. */
@@ -129,34 +133,17 @@ static void emit_begin_firing(struct fuser *fuser, uint32_t stopped)
     EMIT(assembler, MOV, FIRING(table), reg(RAX));
 }
 
-/* A register as the program had it. rax, rcx, rdx and rbx were the first to be saved, if at all. */
-static struct operand program_register(const struct fuser *fuser, enum gpr gpr)
+static struct operand saved_register(const struct fuser *fuser, enum gpr gpr)
 {
     unsigned earlier = (unsigned)__builtin_popcount(fuser->saved & (GPR_BIT(gpr) - 1));
 
-    if (gpr > RBX || !(fuser->saved & GPR_BIT(gpr)))
-        return reg(gpr);
     return mem(RSP, (fuser->pushed - 1 - earlier) * sizeof(uint64_t), 8);
 }
 
-/* Leaves a USDT operand's value in rcx. */
-static void emit_marker_operand(struct fuser *fuser, const struct usdt_operand *operand)
+/* A register as the program had it. Before the clauses, only rax, rcx, rdx and rbx have changed. */
+static struct operand program_register(const struct fuser *fuser, enum gpr gpr)
 {
-    static const enum gpr gprs[] = {R15, R14, R13, R12, RBP, RBX, R11, R10,
-                                    R9,  R8,  RAX, RCX, RDX, RSI, RDI};
-    struct operand from;
-
-    if (operand->kind == USDT_MEMORY) {
-        from = program_stack(fuser);
-        from.value += operand->displacement;
-    } else if (operand->base) {
-        from = program_register(fuser, gprs[operand->base - USDT_FIRST_SAVED]);
-    } else {
-        EMIT(&fuser->assembler, MOV, reg(RCX), imm((uint64_t)operand->displacement));
-        from = operand->kind == USDT_MAPPED ? mem(RCX, 0, 8) : reg(RCX);
-    }
-    from.size = operand->size ? operand->size : sizeof(uint64_t);
-    assembler_widen(&fuser->assembler, RCX, from, operand->is_signed);
+    return gpr > RBX || !(fuser->saved & GPR_BIT(gpr)) ? reg(gpr) : saved_register(fuser, gpr);
 }
 
 static void emit_copy(struct fuser *fuser, struct operand to, struct operand from)
@@ -176,10 +163,7 @@ static void emit_arguments(struct fuser *fuser)
 
         if (!(fuser->arguments >> i & 1) || fuser->argument_gprs & GPR_BIT(argument_gprs[i]))
             continue;
-        if (fuser->fusion->site.is_marker) {
-            emit_marker_operand(fuser, &fuser->fusion->site.operands[i]);
-            from = reg(RCX);
-        } else if (fuser->fusion->site.is_return && i == 0) {
+        if (fuser->fusion->site.is_return && i == 0) {
             translator_load_site(&fuser->assembler, RCX, hook_word(fuser->pushed));
             from = mem(RCX, offsetof(struct site, offset), 8);
         } else if (fuser->fusion->site.is_return) {
@@ -249,6 +233,7 @@ static void emit_clause(struct fuser *fuser, struct translator *clause)
     clause->preserved = CALLER_SAVED_GPRS & ~fuser->saved;
     clause->hook_word = hook_word(fuser->pushed);
     clause->clock = fuser->clock;
+    clause->registers = fuser->registers;
     for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
         if (fuser->argument_gprs & GPR_BIT(argument_gprs[i]))
             clause->arguments[i] = reg(argument_gprs[i]);
@@ -338,6 +323,18 @@ static void emit_fused(struct fuser *fuser, const struct jit *jit)
         emit_rare_paths(fuser, i);
 }
 
+/* Saves each register that the clause reads, so that it can be read at any time. */
+static void save_read_registers(struct fuser *fuser, const struct dif_object *object)
+{
+    for (uint32_t at = 0; at < object->length; at++) {
+        unsigned number = dif_index(object->code[at]) - VARIABLE_REGISTER0;
+
+        if (dif_opcode(object->code[at]) == DIF_LDGS && number < ARCH_GENERAL_REGISTERS &&
+            number != ARCH_STACK_POINTER)
+            fuser->saved |= GPR_BIT(gprs_by_dwarf_number[number]);
+    }
+}
+
 static void survey(struct fuser *fuser)
 {
     const struct jit_fusion *fusion = fuser->fusion;
@@ -346,8 +343,7 @@ static void survey(struct fuser *fuser)
         fuser->usage |=
             dif_usage(fusion->objects[i]) | (fusion->objects[i]->records ? DIF_USES_TIMESTAMP : 0U);
     fuser->arguments = fuser->usage / DIF_USES_ARGUMENT % (1U << ARGUMENT_REGISTERS);
-    for (unsigned i = 0;
-         !fusion->site.is_return && !fusion->site.is_marker && i < ARGUMENT_REGISTERS; i++)
+    for (unsigned i = 0; !fusion->site.is_return && i < ARGUMENT_REGISTERS; i++)
         if (fuser->arguments >> i & 1)
             fuser->argument_gprs |= GPR_BIT(argument_gprs[i]) & ~(unsigned)SCRATCH_GPRS;
     if (fusion->site.is_return || fusion->site.is_paired || fuser->usage & DIF_USES_TIMESTAMP)
@@ -374,8 +370,13 @@ int jit_fused_handler(const struct jit *jit, const struct jit_agent *agent,
                             fuser.argument_gprs, err) < 0)
             fuser.assembler.out_of_memory = true;
         fuser.saved |= fuser.clauses[i].changed;
+        save_read_registers(&fuser, fusion->objects[i]);
     }
     fuser.pushed = (unsigned)__builtin_popcount(fuser.saved) + (fusion->site.flags_live != 0);
+    for (unsigned i = 0; i < ARCH_GENERAL_REGISTERS; i++)
+        fuser.registers[i] = i == ARCH_STACK_POINTER
+                                 ? FIRING(stack_pointer)
+                                 : saved_register(&fuser, gprs_by_dwarf_number[i]);
     *offset = assembler_align(&fuser.assembler);
     if (!fuser.assembler.out_of_memory)
         emit_fused(&fuser, jit);

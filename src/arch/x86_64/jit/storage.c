@@ -87,6 +87,10 @@ static bool get_builtin(struct translator *translator, unsigned id)
     } else if (id >= VARIABLE_ENTRY_ARG0 && id <= VARIABLE_ENTRY_ARG5) {
         load_if_set(translator, FIRING(entry));
         from = mem(RAX, offsetof(struct entry_values, words) + 8 * (id - VARIABLE_ENTRY_ARG0), 8);
+    } else if (id - VARIABLE_REGISTER0 < ARCH_GENERAL_REGISTERS && translator->registers) {
+        from = translator->registers[id - VARIABLE_REGISTER0];
+    } else if (id == VARIABLE_THREAD_POINTER) {
+        from = FIRING(thread_pointer);
     } else if (id == VARIABLE_ENTRY_TIMESTAMP) {
         load_if_set(translator, FIRING(entry));
         from = mem(RAX, offsetof(struct entry_values, timestamp), 8);

@@ -7,6 +7,7 @@
 #ifndef DOWSE_ARCH_X86_64_JIT_TRANSLATOR_H
 #define DOWSE_ARCH_X86_64_JIT_TRANSLATOR_H
 
+#include "arch/arch.h"
 #include "arch/x86_64/jit/assembler.h"
 #include "codegen/native/allocate.h"
 #include "codegen/native/jit.h"
@@ -49,6 +50,7 @@ struct translator {
 
     /* The caller may change these before translator_emit_body. */
     struct operand arguments[ARGUMENT_REGISTERS];
+    const struct operand *registers; /* the program's, by DWARF number; or NULL to ask the agent */
     unsigned preserved; /* registers that a call must not change, besides live values */
     bool returns_value; /* in rax */
     uint32_t recorded;  /* where a ret that is not zero goes, in place of `done`; or 0 */
