@@ -10,5 +10,7 @@
 
 pid$target:$$2:$$1:return
 {
-    @nanoseconds[probefunc] = quantize(timestamp - entry->timestamp);
+    this->elapsed = timestamp - entry->timestamp;
+    @nanoseconds[probefunc] = quantize(this->elapsed);
+    @percentiles[probefunc] = percentiles(this->elapsed);
 }

@@ -216,8 +216,20 @@ const char *dowse_row_function(const struct dowse_row *row);
 size_t dowse_row_key_count(const struct dowse_row *row);
 const struct dowse_value *dowse_row_key(const struct dowse_row *row, size_t index);
 
-/* The function's result; for a histogram, the total of its buckets. */
+/*
+ * The function's result; for a histogram or percentiles(), how many values were counted. A sum that
+ * the type cannot hold gives INT64_MIN or INT64_MAX, and a fraction is dropped.
+ */
 int64_t dowse_row_value(const struct dowse_row *row);
+
+/* The same result as a double, for a sum of any size and for floating-point values. */
+double dowse_row_real(const struct dowse_row *row);
+
+/*
+ * For a row of percentile() or percentiles(): the least value that `rank` in `out_of` of its values
+ * do not exceed, within 1%. It is NaN for any other row, and unless 0 <= rank <= out_of.
+ */
+double dowse_row_percentile(const struct dowse_row *row, int32_t rank, int32_t out_of);
 
 /* A histogram's buckets, ascending from the first to the last that is not empty; else 0. */
 size_t dowse_row_bucket_count(const struct dowse_row *row);

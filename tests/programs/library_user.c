@@ -79,6 +79,10 @@ static int show_row(void *label, const struct dowse_row *row)
 
         printf(" [%" PRId64 ",%" PRId64 "]:%" PRId64, least, most, count);
     }
+    if (dowse_row_real(row) != (double)dowse_row_value(row))
+        printf(" real:%g", dowse_row_real(row));
+    if (dowse_row_percentile(row, 3, 4) >= 0)
+        printf(" p75:%g", dowse_row_percentile(row, 3, 4));
     putchar('\n');
     REQUIRE(!dowse_row_key(row, dowse_row_key_count(row)));
     REQUIRE(dowse_row_bucket(row, buckets, NULL, NULL) == 0);

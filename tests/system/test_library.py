@@ -53,7 +53,7 @@ def test_the_exports_are_the_headers_functions(stage):
     assert set(exports) == public | private
     for name, version in exports.items():
         assert version.startswith("DOWSE_PRIVATE_") == (name in private)
-    listed = re.findall(r"(\w+);", (ROOT / "src/session/api/libdowse.map.in").read_text())
+    listed = re.findall(r"(dowse_\w+);", (ROOT / "src/session/api/libdowse.map.in").read_text())
     assert set(listed) == public
 
 
@@ -133,6 +133,8 @@ def test_rows_have_keys_values_and_buckets(play, steps):
             @mean = avg(arg0);
             @powers = quantize(args->i - 3);
             @steps["x"] = lquantize(arg0, 2, 6, 2);
+            @spread = percentiles(arg0);
+            @wide = sum(1LL << 62);
         }
         END { printa(@mean); normalize(@total, 2); exit(3); }"""
     assert play("show", script, steps, 1, 8) == [
@@ -144,6 +146,8 @@ def test_rows_have_keys_values_and_buckets(play, steps):
         "row @mean avg = 3",
         "row @powers quantize = 8 [-3,-2]:2 [-1,-1]:1 [0,0]:1 [1,1]:1 [2,3]:2 [4,7]:1",
         f"row @steps lquantize string:x = 8 [{LEAST},1]:2 [2,3]:2 [4,5]:2 [6,{MOST}]:2",
+        "row @spread percentiles = 8 p75:5",
+        f"row @wide sum = {MOST} real:3.68935e+19",
         "status 0",
     ]
 

@@ -59,8 +59,12 @@ def test_calls_of_everything_in_sqlite(dowse_once):
 
 
 def test_latency(dowse_once, wasteful):
-    (counts,) = histograms(run_tool(dowse_once, "latency", [wasteful], "tidy")).values()
+    output = run_tool(dowse_once, "latency", [wasteful], "tidy")
+    (counts,) = histograms(output).values()
     assert sum(counts.values()) == 10
+    name, count, *percentiles = output.rstrip().splitlines()[-1].split()
+    assert (name, count, len(percentiles)) == ("tidy", "10", 6)
+    assert min(counts) <= int(percentiles[0]) <= int(percentiles[-1]) < 2 * max(counts)
 
 
 def test_flow(dowse_once, wasteful):

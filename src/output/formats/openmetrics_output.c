@@ -244,7 +244,7 @@ static void expose(struct output *output)
     self->has_changed = false;
 }
 
-/* What END prints waits for the aggregations that it doesn't, to make one last exposition. */
+/* What is printed once tracing is over waits for the rest, to make one last exposition. */
 static void begin_record(struct output *output, const struct record *record,
                          const struct probe *probe)
 {
@@ -255,8 +255,11 @@ static void begin_record(struct output *output, const struct record *record,
 static void end_record(struct output *output)
 {
     const struct snapshot_output *self = (const struct snapshot_output *)output;
+    struct engine *engine = output->context->engine;
+    int status;
 
-    if (self->has_changed && !self->is_ending)
+    if (self->has_changed && !self->is_ending &&
+        engine->operations->state(engine, &status) != ENGINE_EXITED)
         expose(output);
 }
 

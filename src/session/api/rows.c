@@ -1,5 +1,6 @@
 #include "session/api/rows.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "session/api/handle.h"
@@ -147,6 +148,23 @@ int64_t dowse_row_value(const struct dowse_row *row)
     for (uint32_t i = 0; i < row->bucket_count; i++)
         total += dowse_row_bucket(row, i, NULL, NULL);
     return figure_clamp(figure_of_integer(total));
+}
+
+double dowse_row_real(const struct dowse_row *row)
+{
+    if (aggregating_is_histogram(row->result.how))
+        return (double)dowse_row_value(row);
+    return (double)figure_real(result_value(&row->result));
+}
+
+double dowse_row_percentile(const struct dowse_row *row, int32_t rank, int32_t out_of)
+{
+    enum aggregating_scale scale = aggregating_scale(row->result.how);
+
+    if ((scale != SCALE_FINE && scale != SCALE_FINE_REAL) || rank < 0 || rank > out_of || !out_of)
+        return NAN;
+    return (double)figure_real(
+        figure_divide(result_percentile(&row->result, rank, out_of), row->result.divisor));
 }
 
 size_t dowse_row_bucket_count(const struct dowse_row *row)
