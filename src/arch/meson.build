@@ -1,6 +1,6 @@
 if host_machine.cpu_family() == 'x86_64'
   subdir('x86_64')
-  sources += files('x86_64/usdt/operands.c')
+  sources += files('x86_64/patch/operands.c')
 else
   sources += files(
     'unsupported/jit.c',
