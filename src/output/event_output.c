@@ -345,6 +345,9 @@ struct output *event_output_create(struct output *inner, const struct event_outp
     self->base.operations = &operations;
     self->inner = inner;
     self->setup = *setup;
+    TELL_SINK(self, plan, setup->sink,
+              &(struct event_plan){script_program(setup->script)->strsize,
+                                   (uint64_t)inner->context->options->recordsize});
     TELL_SINK(self, begin, setup->sink, setup->target);
     return &self->base;
 }

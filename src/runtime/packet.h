@@ -21,23 +21,31 @@ enum {
     EVENT_ID_OF_PACKET = PACKET_MAGIC & EVENT_ID_MASK
 };
 
+/* Each engine numbers threads in its own way, and the kernel's numbers have this bit. */
+#define EVENT_KERNEL_SERIAL UINT32_C(0x80000000)
+
 struct event_thread {
+    uint32_t serial; /* differs for a later thread with these ids; 0 if it is not known */
     uint32_t cpu;
     uint32_t pid;
     uint32_t tid;
     char execname[EVENT_EXECNAME_SIZE]; /* padded with at least one NUL */
 };
 
-/* A ring's writer leaves `checksum`, `end`, `content_bits` and `discarded` to the recorder. */
+/*
+ * A ring's writer sets only `magic`, `thread` and `begin`. To other readers of CTF, what lies
+ * between the magic number and the thread's CPU is padding.
+ */
 struct __attribute__((packed)) packet_header {
     uint32_t magic;
-    uint32_t checksum; /* of the content that follows it; to other readers, it is padding */
+    uint32_t checksum; /* of the content that follows it */
+    uint32_t place;    /* from the file's name and the packet's offset in it */
+    struct event_thread thread;
     uint64_t begin;
     uint64_t end;
     uint32_t content_bits;
     uint32_t packet_bits;
     uint64_t discarded; /* events, since the stream began */
-    struct event_thread thread;
 };
 
 static inline uint32_t packet_event_id(const void *event)

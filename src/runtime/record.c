@@ -136,6 +136,7 @@ static inline struct record_header make_header(struct firing *firing, enum recor
         .tid = firing->tid,
         .cpu = (uint16_t)system_cpu(firing->environment->has_rdpid),
         .kind = (uint16_t)kind,
+        .serial = (uint32_t)firing->serial & ~EVENT_KERNEL_SERIAL,
     };
 }
 

@@ -146,6 +146,7 @@ static void open_packet(struct firing *firing, const struct record_header *first
     close_packet(firing);
     header->magic = PACKET_MAGIC;
     header->begin = first->timestamp;
+    header->thread.serial = first->serial;
     header->thread.cpu = ring->cpu = first->cpu;
     header->thread.pid = ring->pid = first->pid;
     header->thread.tid = ring->tid = first->tid;

@@ -57,7 +57,7 @@ struct record_header {
     uint32_t tid;
     uint16_t cpu;
     uint16_t kind;
-    uint32_t unused;
+    uint32_t serial; /* as in struct event_thread */
 };
 
 enum {

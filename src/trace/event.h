@@ -36,6 +36,12 @@ struct recorded_field {
 /* The field that a replay reads as D's errno. */
 #define EVENT_ERRNO "errno"
 
+/* The folder, inside a recording, of the trace that holds what its clauses read. */
+#define EVENT_READS_FOLDER "reads"
+
+/* The file there that describes the traced programs. Readers of CTF pass over a hidden file. */
+#define EVENT_PROGRAMS_FILE ".programs"
+
 /* The entry of a trace's environment that holds $target. */
 #define EVENT_TARGET_ENTRY "dowse_target"
 
@@ -43,6 +49,8 @@ struct event_class {
     uint32_t id; /* from 0, in the order of declaration */
     const struct probe *probe;
     bool has_own_fields; /* the probe's, as against what a clause's body chose */
+    bool has_texts;      /* they end with the text of each pointer that is named NAME_address */
+    bool holds_reads;    /* what the probe's clauses read (trace/reads/reads.h) */
     const struct recorded_field *fields;
     uint32_t field_count;
     const char *print; /* the arguments of its TP_printk; NULL or empty if it has none */
@@ -72,6 +80,12 @@ struct event_copy {
     uint32_t size; /* with the event's header; 0 if they are not such events */
 };
 
+/* What is known of a recording once its script is compiled. */
+struct event_plan {
+    uint32_t strsize;
+    uint64_t size_limit; /* on disk, or 0 */
+};
+
 struct event_sink {
     const struct event_sink_operations *operations;
 };
@@ -90,6 +104,12 @@ struct event_sink_operations {
     /* Writes events from the front of the run, perhaps none, and moves it past them. */
     int (*copy)(struct event_sink *sink, struct event_run *run, const struct event_copy *by_id,
                 size_t id_count);
+    /* Before `begin`. */
+    int (*plan)(struct event_sink *sink, const struct event_plan *plan);
+    /* After `begin`. Lends a sink for what clauses read, which is flushed and ended with this. */
+    int (*open_reads)(struct event_sink *sink, struct event_sink **out);
+    /* That sink alone has this. It adds whole lines to EVENT_PROGRAMS_FILE. */
+    int (*describe)(struct event_sink *sink, const char *lines, size_t size);
 };
 
 /* CLOCK_REALTIME less CLOCK_MONOTONIC, in nanoseconds. `now` receives the latter. */

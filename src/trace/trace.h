@@ -27,6 +27,7 @@ enum trace_origin {
     TRACE_FOREIGN,    /* another tracer wrote it */
     TRACE_OWN_FIELDS, /* dowse recorded the probe's own fields */
     TRACE_BODY,       /* dowse recorded what a clause's body chose */
+    TRACE_READS,      /* dowse recorded what the probe's clauses read */
 };
 
 /* One kind of event. It lives in the trace's arena. */
@@ -40,6 +41,7 @@ struct trace_class {
     const struct recorded_field *fields; /* none in other tracers' traces */
     uint32_t field_count;
     bool has_format;                 /* its source can print it */
+    bool has_texts;                  /* as in struct event_class */
     const struct signature *printer; /* of a recorded TP_printk, or NULL */
     uint32_t packed_size;            /* of each of its events in a trace_run; 0 if that varies */
     int64_t clock_offset;            /* from a recorded `timestamp` to an event's time */
@@ -61,6 +63,7 @@ struct trace_event {
     uint32_t pid;
     uint32_t tid;
     uint32_t cpu;
+    uint32_t serial; /* as in struct event_thread */
     const char *execname;
 };
 
@@ -105,6 +108,7 @@ struct trace_source {
     const struct trace_source_operations *operations;
     struct trace_event event;
     struct trace_run run; /* empty in other tracers' traces */
+    const char *packed;   /* in a recording of dowse's own, the event's fields as they lie there */
 };
 
 struct trace_source_operations {
@@ -126,11 +130,20 @@ struct trace_losses {
     bool is_inexact;
 };
 
+struct trace_path {
+    const char *path;
+    const struct trace_path *next;
+};
+
 /* Zero it first. */
 struct trace {
     struct arena arena;
     VECTOR(struct trace_class *) classes; /* it may grow with any event */
     int target;                           /* the recorded process, or 0 */
+    int64_t time_origin; /* the time at which `timestamp` was 0 in the first recording; or 0 */
+    uint32_t strsize;    /* the greatest that the recordings were made with */
+    const struct trace_path *reads; /* their EVENT_READS_FOLDERs, the last first */
+    size_t recordings;              /* of dowse's own */
     struct trace_losses losses;
     bool is_unfinished; /* a recording that dowse did not get to close */
     uint64_t events_read;

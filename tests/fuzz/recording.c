@@ -40,6 +40,8 @@ static void mend_first_checksum(char *stream, size_t size)
     memcpy(&header, stream, sizeof(header));
     if (header.content_bits / 8 < sizeof(header) || header.content_bits / 8 > size)
         return;
+    header.place = packet_first_place("cpu_0");
+    memcpy(stream, &header, sizeof(header));
     header.checksum = packet_checksum(stream, header.content_bits / 8);
     memcpy(stream, &header, sizeof(header));
 }

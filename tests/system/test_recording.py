@@ -211,6 +211,33 @@ def test_killed_recorder_leaves_a_readable_trace(dowse_once, build):
     assert "never closed" in result.stderr
 
 
+def test_recorder_killed_while_it_writes_large_events_leaves_a_readable_trace(dowse_once, build):
+    """strace kills dowse at each of its first calls that write packets."""
+    script = STEPS + " { tracemem(alloca(9000), 9000); }"
+    program = command(build("numbered_calls.c"), 1, 3)
+    for call in range(1, 5):
+        kill = ["strace", "-o", "/dev/null", f"-einject=lseek:signal=KILL:when={call}"]
+        kill += [f"-P{dowse_once.sandbox.folder}/t{call}/cpu_0", "taskset", "-c", "0"]
+        recorder = [dowse_once.path, "record", f"-ot{call}", "-n", script, "-c", program]
+        dowse_once.sandbox.run(*kill, *recorder)
+        assert babeltrace(dowse_once, f"t{call}") == []
+        assert "never closed" in replay(dowse_once, COUNT, f"t{call}").stderr
+    record(dowse_once, script, build("numbered_calls.c"), 1, 3)
+    assert len(babeltrace(dowse_once)) == 3
+
+
+@pytest.mark.parametrize("body", ["", '{ printf("arg0=%d text=%s", arg0, probefunc); }'])
+def test_recordsize_keeps_the_newest_events(dowse_once, build, body):
+    flags = ["-xrecordsize=512k", "-xbufpolicy=block"]
+    record(dowse_once, STEPS + body, build("numbered_calls.c"), 1, 100000, flags=flags)
+    files = [path for path in (dowse_once.sandbox.folder / "trace").rglob("*") if path.is_file()]
+    assert 300 << 10 < sum(path.stat().st_size for path in files) <= 512 << 10
+    result = replay(dowse_once, STEPS + r'{ printf("%d\n", arg0); }')
+    numbers = [int(word) for word in result.stdout.split()]
+    assert (numbers, result.stderr) == (list(range(numbers[0], 100000)), "")
+    assert abs(len(babeltrace(dowse_once)) - len(numbers)) < 500
+
+
 def test_full_disk_leaves_a_readable_trace(dowse_once, build):
     """A limit on file size fails a write part of the way, as a full disk does."""
     program = command(build("numbered_calls.c"), 1, 100000)
@@ -261,13 +288,14 @@ def test_format_1_is_still_read(dowse_once, sample):
     metadata.write_text(metadata.read_text().replace("dowse format 1", "dowse format 9"))
     result = dowse_once.run("replay", "trace")
     assert result.status == 1
-    assert "in format 9, and this dowse reads format 1" in result.stderr
+    assert "in format 9, and this dowse reads formats 1 to 2" in result.stderr
 
 
 def test_format_1_is_still_read_with_every_kind_of_field(dowse_once, stage):
     sample = stage.copy("tests/samples") / "format-1-events"
     printed = dowse_once.run("replay", sample, env={"TZ": "UTC"})
-    assert (printed.stdout, printed.stderr) == (sample.with_suffix(".out").read_text(), "")
+    assert printed.stdout == sample.with_suffix(".out").read_text()
+    assert re.fullmatch(r"dowse: the TP_printk of \S+::closed .* 'abs\(.*\n", printed.stderr)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ static bool read_event(const struct machine *machine, struct cursor *cursor, uin
         .tid = cursor->thread.tid,
         .cpu = (uint16_t)cursor->thread.cpu,
         .kind = about.kind,
+        .serial = cursor->thread.serial,
     };
     return true;
 }

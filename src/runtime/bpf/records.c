@@ -127,6 +127,7 @@ static void fill_header(uint64_t slot, enum record_kind kind, uint64_t size)
 {
     uint64_t now = firing_time(slot);
     uint64_t ids = current_ids();
+    uint64_t started = kernel_word(bpf_get_current_task() + CONTROL->offsets.task_start_time);
     uint16_t cpu = (uint16_t)bpf_get_smp_processor_id();
     const struct ebpf_firing *firing = FIRING;
 
@@ -138,6 +139,7 @@ static void fill_header(uint64_t slot, enum record_kind kind, uint64_t size)
         .tid = (uint32_t)ids,
         .cpu = cpu,
         .kind = (uint16_t)kind,
+        .serial = (uint32_t)(started ^ started >> 32) | EVENT_KERNEL_SERIAL,
     };
 }
 

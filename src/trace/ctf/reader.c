@@ -25,6 +25,17 @@ struct recording {
     size_t first_class; /* its index in the trace */
     size_t class_count;
     int64_t clock_offset;
+    int version;
+};
+
+/* In format 1. */
+struct __attribute__((packed)) first_packet_header {
+    uint32_t magic, checksum;
+    uint64_t begin, end;
+    uint32_t content_bits, packet_bits;
+    uint64_t discarded;
+    uint32_t cpu, pid, tid;
+    char execname[EVENT_EXECNAME_SIZE];
 };
 
 struct reader {
@@ -32,6 +43,7 @@ struct reader {
     struct recording recording;
     const char *path;
     int fd;
+    uint32_t first_place;
     uint64_t promised; /* the file's size by the metadata; 0 if it does not say */
 
     struct text window; /* part of the file */
@@ -41,7 +53,6 @@ struct reader {
 
     uint64_t discarded;
     struct event_thread thread;
-    const char *payload;
     struct text scratch;
 };
 
@@ -96,6 +107,7 @@ static void enter_packet(struct reader *reader, const struct packet_header *head
     reader->base.event = (struct trace_event){.pid = reader->thread.pid,
                                               .tid = reader->thread.tid,
                                               .cpu = reader->thread.cpu,
+                                              .serial = reader->thread.serial,
                                               .execname = reader->thread.execname};
     if (header->discarded > reader->discarded) {
         trace->losses.events += header->discarded - reader->discarded;
@@ -104,24 +116,50 @@ static void enter_packet(struct reader *reader, const struct packet_header *head
     trace->bytes_read += header->packet_bits / 8;
 }
 
+static uint32_t next_place(const struct reader *reader)
+{
+    return reader->first_place + (uint32_t)(reader->window_offset + reader->next_packet);
+}
+
+static void read_header(const struct reader *reader, struct packet_header *header)
+{
+    const char *bytes = reader->window.data + reader->next_packet;
+    struct first_packet_header old;
+
+    if (reader->recording.version > 1) {
+        memcpy(header, bytes, sizeof(*header));
+        return;
+    }
+    memcpy(&old, bytes, sizeof(old));
+    *header =
+        (struct packet_header){old.magic,          old.checksum,
+                               next_place(reader), {.cpu = old.cpu, .pid = old.pid, .tid = old.tid},
+                               old.begin,          old.end,
+                               old.content_bits,   old.packet_bits,
+                               old.discarded};
+    memcpy(header->thread.execname, old.execname, sizeof(old.execname));
+}
+
 /* Returns 1, or 0 at the end of the file. */
 __attribute__((noinline)) static int next_packet(struct reader *reader, struct error *err)
 {
     struct packet_header header;
-    int rc = reader->is_cut ? cut_short(reader, err) : fill_window(reader, sizeof(header), err);
+    size_t head =
+        reader->recording.version > 1 ? sizeof(header) : sizeof(struct first_packet_header);
+    int rc = reader->is_cut ? cut_short(reader, err) : fill_window(reader, head, err);
     size_t available = reader->window.length - reader->next_packet;
 
     if (rc < 0)
         return rc;
     if (available == 0 && reader->window_offset + reader->next_packet >= reader->promised)
         return 0;
-    if (available < sizeof(header))
+    if (available < head)
         return cut_short(reader, err);
-    memcpy(&header, reader->window.data + reader->next_packet, sizeof(header));
+    read_header(reader, &header);
 
     size_t content = header.content_bits / 8;
     size_t size = header.packet_bits / 8;
-    if (header.magic != PACKET_MAGIC || content < sizeof(header) || size < content ||
+    if (header.magic != PACKET_MAGIC || content < head || size < content ||
         size > PACKET_MOST_BYTES)
         return damaged(reader, reader->next_packet, "no packet starts there", err);
     rc = fill_window(reader, size, err);
@@ -133,8 +171,10 @@ __attribute__((noinline)) static int next_packet(struct reader *reader, struct e
     if (available >= content &&
         packet_checksum(reader->window.data + start, content) != header.checksum)
         return damaged(reader, start, "the packet there fails its checksum", err);
+    if (header.place != next_place(reader))
+        return damaged(reader, start, "the packet there belongs elsewhere", err);
     reader->is_cut = available < size;
-    reader->base.run.next = reader->window.data + start + sizeof(header);
+    reader->base.run.next = reader->window.data + start + head;
     reader->base.run.end =
         reader->window.data + start + (available < content ? available : content);
     reader->next_packet += reader->is_cut ? 0 : size;
@@ -170,15 +210,15 @@ static int next(struct trace_source *source, struct error *err)
         return refuse_event(reader, "the metadata lacks the event there", err);
 
     struct reader_class *class = &reader->recording.classes[id];
-    reader->payload = run->next + EVENT_HEADER_SIZE;
+    source->packed = run->next + EVENT_HEADER_SIZE;
     available -= EVENT_HEADER_SIZE;
 
     size_t size =
-        class->varies ? reader_class_measure(class, reader->payload, available) : class->fixed_size;
+        class->varies ? reader_class_measure(class, source->packed, available) : class->fixed_size;
     if (size > available)
         return refuse_event(reader, "an event overruns its packet", err);
     run->clock = packet_event_time(run->next, run->clock);
-    run->next = reader->payload + size;
+    run->next = source->packed + size;
     source->event.class = &class->base;
     source->event.time = (int64_t)(run->clock + (uint64_t)reader->recording.clock_offset);
     return 1;
@@ -187,7 +227,7 @@ static int next(struct trace_source *source, struct error *err)
 static const uint8_t *load(struct trace_source *source, uint8_t *buffer)
 {
     const struct reader_class *class = (const struct reader_class *)source->event.class;
-    const char *payload = ((struct reader *)source)->payload;
+    const char *payload = source->packed;
 
     return class->varies ? reader_class_load(class, payload, buffer) : (const uint8_t *)payload;
 }
@@ -196,8 +236,8 @@ static void visit(struct trace_source *source, trace_visitor *visitor, void *con
 {
     const struct reader_class *class = (const struct reader_class *)source->event.class;
 
-    recorded_fields_visit(class->base.fields, class->base.field_count,
-                          ((struct reader *)source)->payload, visitor, context);
+    recorded_fields_visit(class->base.fields, class->base.field_count, source->packed, visitor,
+                          context);
 }
 
 static bool print(struct trace_source *source, struct text *out)
@@ -206,7 +246,7 @@ static bool print(struct trace_source *source, struct text *out)
     struct reader *reader = (struct reader *)source;
 
     if (class->base.printer)
-        tracepoint_print(class->base.printer, reader->payload,
+        tracepoint_print(class->base.printer, source->packed,
                          class->varies ? &reader->scratch : NULL, out);
     return class->base.printer;
 }
@@ -239,7 +279,10 @@ static int add_reader(const struct recording *recording, const char *name, uint6
                               .path = path,
                               .window.is_page_aligned = true,
                               .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+                              .first_place = packet_first_place(name),
                               .promised = promised};
+    if (reader->fd < 0 && errno == ENOENT && !promised) /* A running recorder has dropped it. */
+        return 0;
     if (reader->fd < 0) {
         trace_note_damage(trace, error_errno(err, "cannot read %s", path), err);
         return 0;
@@ -297,7 +340,8 @@ static int add_classes(struct recording *recording, const struct metadata *metad
 {
     struct trace *trace = recording->trace;
 
-    recording->clock_offset = metadata->clock_offset;
+    recording->version = metadata->version;
+    recording->clock_offset = metadata->start.clock_offset;
     recording->first_class = trace->classes.count;
     recording->class_count = metadata->classes.count;
     recording->classes =
@@ -306,7 +350,7 @@ static int add_classes(struct recording *recording, const struct metadata *metad
         return -ENOMEM;
     for (size_t i = 0; i < metadata->classes.count; i++) {
         if (reader_class_init(&recording->classes[i], &metadata->classes.items[i],
-                              metadata->clock_offset, &trace->arena) < 0 ||
+                              recording->clock_offset, &trace->arena) < 0 ||
             trace_add_class(trace, &recording->classes[i].base) < 0)
             return -ENOMEM;
         recording->classes[i].base.family = recording->classes;
@@ -336,6 +380,24 @@ static int read_metadata(struct trace *trace, const char *folder, struct metadat
     return 0;
 }
 
+static int note_recording(struct trace *trace, const char *path, const struct metadata *metadata)
+{
+    const struct trace_path reads = {arena_printf(&trace->arena, "%s/" EVENT_READS_FOLDER, path),
+                                     trace->reads};
+
+    if (!trace->target)
+        trace->target = metadata->start.target;
+    if (!trace->recordings++ && metadata->version > 1)
+        trace->time_origin = metadata->start.clock_offset;
+    if (trace->strsize < metadata->start.strsize)
+        trace->strsize = metadata->start.strsize;
+    trace->is_unfinished |= metadata->streams.count == 0;
+    if (!metadata->has_reads)
+        return 0;
+    trace->reads = arena_copy(&trace->arena, &reads, sizeof(reads));
+    return trace->reads && reads.path ? 0 : -ENOMEM;
+}
+
 int reader_open(struct trace *trace, const char *path, struct error *err)
 {
     struct recording recording = {.trace = trace, .path = path};
@@ -346,9 +408,8 @@ int reader_open(struct trace *trace, const char *path, struct error *err)
         rc = error_no_memory(err);
     if (rc == 0)
         rc = add_streams(&recording, &metadata, err);
-    if (!trace->target)
-        trace->target = metadata.target;
-    trace->is_unfinished |= metadata.streams.count == 0;
+    if (rc == 0 && note_recording(trace, path, &metadata) < 0)
+        rc = error_no_memory(err);
     metadata_release(&metadata);
     return rc;
 }

@@ -68,7 +68,10 @@ int reader_class_init(struct reader_class *class, const struct event_class *reco
         .title = arena_printf(arena, "%s:%s:%s:%s", probe->provider, probe->module, probe->function,
                               probe->name),
         .probe = *probe,
-        .origin = recorded->has_own_fields ? TRACE_OWN_FIELDS : TRACE_BODY,
+        .origin = recorded->has_own_fields ? TRACE_OWN_FIELDS
+                  : recorded->holds_reads  ? TRACE_READS
+                                           : TRACE_BODY,
+        .has_texts = recorded->has_texts,
         .contexts = TRACE_ALL_CONTEXTS,
         .has_format = *recorded->print != '\0',
         .clock_offset = clock_offset,

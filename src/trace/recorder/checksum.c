@@ -29,9 +29,18 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+uint32_t packet_first_place(const char *file)
+{
+    uint64_t hash = 0;
+
+    for (; *file; file++)
+        hash = mix(hash, (uint8_t)*file);
+    return (uint32_t)hash;
+}
+
 uint32_t packet_checksum(const char *packet, size_t size)
 {
-    size_t at = offsetof(struct packet_header, begin);
+    size_t at = offsetof(struct packet_header, checksum) + sizeof(uint32_t);
     struct sums sums = {0};
     char last[sizeof(sums.of_words)] = {0};
     uint64_t hash = 0;

@@ -10,4 +10,8 @@
 /* Of what follows the checksum's own place. `size` is the content's, the header included. */
 uint32_t packet_checksum(const char *packet, size_t size);
 
+/* The `place` of the first packet in the stream file with this name. The others add their offsets.
+ */
+uint32_t packet_first_place(const char *file);
+
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "symbols/space.h"
+#include "trace/recorder/note.h"
 #include "trace/recorder/stream.h"
 
 #define OPENING "/* CTF 1.8 */\n"
@@ -15,7 +16,9 @@
 enum class_flag {
     CLASS_OWN_FIELDS = 1,
     CLASS_IN_EXECUTABLE = 2,
-    CLASS_IN_OBJECT = 4
+    CLASS_IN_OBJECT = 4,
+    CLASS_TEXTS = 8,
+    CLASS_READS = 16
 };
 
 static const char layout[] =
@@ -27,49 +30,13 @@ static const char layout[] =
     "};\n"
     "stream {\n"
     "    packet.context := struct {\n"
-    "        time64 timestamp_begin; time64 timestamp_end;\n"
-    "        u32 content_size; u32 packet_size; u64 events_discarded;\n"
     "        u32 cpu_id; u32 pid; u32 tid;\n"
     "        integer { size = 8; align = 8; encoding = UTF8; } procname[16];\n"
-    "    } align(64);\n"
+    "        time64 timestamp_begin; time64 timestamp_end;\n"
+    "        u32 content_size; u32 packet_size; u64 events_discarded;\n"
+    "    } align(128);\n"
     "    event.header := struct { integer { size = 24; align = 8; } id; time32 timestamp; };\n"
     "};\n";
-
-void metadata_write_start(struct text *out, int target, int64_t clock_offset)
-{
-    int64_t nanoseconds = (clock_offset % SECOND + SECOND) % SECOND;
-
-    text_printf(out, OPENING NOTE "format %d */\n" NOTE "trace %d %" PRId64 " */\n",
-                METADATA_VERSION, target, clock_offset);
-    for (int bits = 8; bits <= 64; bits *= 2)
-        text_printf(out,
-                    "typealias integer { size = %1$d; align = 8; signed = true; } := i%1$d;\n"
-                    "typealias integer { size = %1$d; align = 8; } := u%1$d;\n"
-                    "typealias integer { size = %1$d; align = 8; base = 16; } := x%1$d;\n",
-                    bits);
-    text_printf(
-        out,
-        "typealias floating_point { exp_dig = 8; mant_dig = 24; align = 8; } := f32;\n"
-        "typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := f64;\n"
-        "env { tracer_name = \"dowse\"; dowse_format = %d; " EVENT_TARGET_ENTRY " = %d; };\n"
-        "clock {\n"
-        "    name = monotonic; freq = 1000000000; absolute = true;\n"
-        "    offset_s = %" PRId64 "; offset = %" PRId64 ";\n"
-        "};\n%s",
-        METADATA_VERSION, target, (clock_offset - nanoseconds) / SECOND, nanoseconds, layout);
-}
-
-/* After "=", so that an empty one is a word too. No space or end of a comment is left in it. */
-static void write_word(struct text *out, const char *word)
-{
-    text_puts(out, " =");
-    for (const unsigned char *byte = (const void *)word; *byte; byte++) {
-        if (*byte <= ' ' || *byte > '~' || strchr("%*", *byte))
-            text_printf(out, "%%%02x", *byte);
-        else
-            text_append(out, byte, 1);
-    }
-}
 
 static void write_in_string(struct text *out, const char *part)
 {
@@ -78,6 +45,36 @@ static void write_in_string(struct text *out, const char *part)
             text_puts(out, "\\");
         text_append(out, iscntrl((unsigned char)*part) ? "?" : part, 1);
     }
+}
+
+void metadata_write_start(struct text *out, const struct metadata_start *start)
+{
+    int64_t nanoseconds = (start->clock_offset % SECOND + SECOND) % SECOND;
+
+    text_printf(out, OPENING NOTE "format %d */\n" NOTE "trace %d %" PRId64 " %" PRIu32,
+                METADATA_VERSION, start->target, start->clock_offset, start->strsize);
+    note_put_text(out, start->host);
+    text_puts(out, " */\n");
+    for (int bits = 8; bits <= 64; bits *= 2)
+        text_printf(out,
+                    "typealias integer { size = %1$d; align = 8; signed = true; } := i%1$d;\n"
+                    "typealias integer { size = %1$d; align = 8; } := u%1$d;\n"
+                    "typealias integer { size = %1$d; align = 8; base = 16; } := x%1$d;\n",
+                    bits);
+    text_printf(out,
+                "typealias floating_point { exp_dig = 8; mant_dig = 24; align = 8; } := f32;\n"
+                "typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := f64;\n"
+                "env { tracer_name = \"dowse\"; dowse_format = %d; " EVENT_TARGET_ENTRY
+                " = %d; dowse_host = \"",
+                METADATA_VERSION, start->target);
+    write_in_string(out, start->host);
+    text_printf(out,
+                "\"; };\n"
+                "clock {\n"
+                "    name = monotonic; freq = 1000000000; absolute = true;\n"
+                "    offset_s = %" PRId64 "; offset = %" PRId64 ";\n"
+                "};\n%s",
+                (start->clock_offset - nanoseconds) / SECOND, nanoseconds, layout);
 }
 
 /* Readers drop the underscore, which keeps a name from being taken for a keyword. */
@@ -102,13 +99,14 @@ void metadata_write_class(struct text *out, const struct event_class *class)
     const struct object *object = probe->object;
     const char *parts[] = {probe->provider, probe->module, probe->function, probe->name};
     int flags = (class->has_own_fields ? CLASS_OWN_FIELDS : 0) | (object ? CLASS_IN_OBJECT : 0) |
-                (object && object->is_executable ? CLASS_IN_EXECUTABLE : 0);
+                (object && object->is_executable ? CLASS_IN_EXECUTABLE : 0) |
+                (class->has_texts ? CLASS_TEXTS : 0) | (class->holds_reads ? CLASS_READS : 0);
 
     text_printf(out, NOTE "event %" PRIu32 " %d", class->id, flags);
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
-        write_word(out, parts[i]);
-    write_word(out, object ? object->path : "");
-    write_word(out, class->print ? class->print : "");
+        note_put_text(out, parts[i]);
+    note_put_text(out, object ? object->path : "");
+    note_put_text(out, class->print ? class->print : "");
     text_printf(out, " %" PRIu32, class->field_count);
     for (const struct recorded_field *field = class->fields;
          field < class->fields + class->field_count; field++)
@@ -126,6 +124,11 @@ void metadata_write_class(struct text *out, const struct event_class *class)
     text_puts(out, " }; };\n");
 }
 
+void metadata_write_reads(struct text *out)
+{
+    text_puts(out, NOTE "reads */\n");
+}
+
 void metadata_write_stream(struct text *out, const char *file, uint64_t size)
 {
     text_printf(out, NOTE "stream =%s %" PRIu64 " */\n", file, size);
@@ -134,61 +137,6 @@ void metadata_write_stream(struct text *out, const char *file, uint64_t size)
 bool metadata_is_ours(const char *text)
 {
     return strncmp(text, OPENING NOTE "format ", strlen(OPENING NOTE "format ")) == 0;
-}
-
-/* The words of one note. The first fault sticks, and later reads give harmless values. */
-struct note {
-    char *rest;
-    struct arena *arena;
-    int rc;
-};
-
-static char *take_word(struct note *note)
-{
-    char *word = strsep(&note->rest, " ");
-
-    return word ? word : "";
-}
-
-static void require(struct note *note, bool condition)
-{
-    if (!condition && note->rc == 0)
-        note->rc = -EBADMSG;
-}
-
-static int64_t take_number(struct note *note, int64_t least, int64_t most)
-{
-    char *word = take_word(note);
-    char *end;
-    long long number = strtoll(word, &end, 10);
-
-    require(note, *word && !*end && number >= least && number <= most);
-    return note->rc == 0 ? number : least;
-}
-
-static void *keep(struct note *note, void *allocated)
-{
-    if (!allocated)
-        note->rc = -ENOMEM;
-    return allocated;
-}
-
-static const char *take_text(struct note *note)
-{
-    const char *from = take_word(note);
-    char *text = keep(note, arena_alloc(note->arena, strlen(from) + 1));
-
-    require(note, *from++ == '=');
-    for (char *to = text; note->rc == 0 && *from; to++) {
-        *to = *from++;
-        if (*to != '%')
-            continue;
-        require(note, isxdigit((unsigned char)from[0]) && isxdigit((unsigned char)from[1]));
-        if (note->rc == 0)
-            *to = (char)strtol((char[]){from[0], from[1], 0}, NULL, 16);
-        from += note->rc == 0 ? 2 : 0;
-    }
-    return text ? text : "";
 }
 
 static bool is_sound(const struct recorded_field *field)
@@ -212,67 +160,81 @@ static const struct probe *take_probe(struct note *note, int64_t flags)
     struct probe probe = {0};
     struct object object = {.is_executable = flags & CLASS_IN_EXECUTABLE};
 
-    probe.provider = take_text(note);
-    probe.module = object.name = take_text(note);
-    probe.function = take_text(note);
-    probe.name = take_text(note);
-    object.path = take_text(note);
+    probe.provider = note_text(note);
+    probe.module = object.name = note_text(note);
+    probe.function = note_text(note);
+    probe.name = note_text(note);
+    object.path = note_text(note);
     if (flags & CLASS_IN_OBJECT)
-        probe.object = keep(note, arena_copy(note->arena, &object, sizeof(object)));
-    return keep(note, arena_copy(note->arena, &probe, sizeof(probe)));
+        probe.object = note_keep(note, arena_copy(note->arena, &object, sizeof(object)));
+    return note_keep(note, arena_copy(note->arena, &probe, sizeof(probe)));
 }
 
 static void take_class(struct note *note, struct metadata *metadata)
 {
     int64_t id = (int64_t)metadata->classes.count;
-    struct event_class class = {.id = (uint32_t)take_number(note, id, id)};
-    int64_t flags = take_number(note, 0, INT32_MAX);
+    struct event_class class = {.id = (uint32_t)note_number(note, id, id)};
+    int64_t flags = note_number(note, 0, INT32_MAX);
     uint64_t fixed_size = 0;
 
     class.has_own_fields = flags & CLASS_OWN_FIELDS;
+    class.has_texts = flags & CLASS_TEXTS;
+    class.holds_reads = flags & CLASS_READS;
     class.probe = take_probe(note, flags);
-    class.print = take_text(note);
+    class.print = note_text(note);
     class.field_count =
-        (uint32_t)take_number(note, 0, note->rest ? (int64_t)strlen(note->rest) : 0);
+        (uint32_t)note_number(note, 0, note->rest ? (int64_t)strlen(note->rest) : 0);
 
     struct recorded_field *fields =
-        keep(note, arena_array(note->arena, class.field_count + 1, sizeof(*fields)));
+        note_keep(note, arena_array(note->arena, class.field_count + 1, sizeof(*fields)));
     for (uint32_t i = 0; note->rc == 0 && i < class.field_count; i++) {
-        fields[i].kind = (enum recorded_kind)take_text(note)[0];
-        fields[i].size = (uint32_t)take_number(note, 0, sizeof(uint64_t));
-        fields[i].count = (uint32_t)take_number(note, 0, EVENT_SEQUENCE);
+        fields[i].kind = (enum recorded_kind)note_text(note)[0];
+        fields[i].size = (uint32_t)note_number(note, 0, sizeof(uint64_t));
+        fields[i].count = (uint32_t)note_number(note, 0, EVENT_SEQUENCE);
         if (fields[i].count != EVENT_SEQUENCE)
             fixed_size += (uint64_t)fields[i].size * fields[i].count;
-        fields[i].name = take_text(note);
-        require(note, is_sound(&fields[i]) && fixed_size <= PACKET_MOST_BYTES);
+        fields[i].name = note_text(note);
+        note_require(note, is_sound(&fields[i]) && fixed_size <= PACKET_MOST_BYTES);
     }
     class.fields = fields;
     if (note->rc == 0)
         note->rc = vector_push(&metadata->classes, class);
 }
 
+static void take_start(struct note *note, struct metadata *metadata)
+{
+    metadata->start.target = (int)note_number(note, 0, INT32_MAX);
+    metadata->start.clock_offset = note_number(note, INT64_MIN, INT64_MAX);
+    if (metadata->version == 1)
+        return;
+    metadata->start.strsize = (uint32_t)note_number(note, 0, INT32_MAX);
+    metadata->start.host = note_text(note);
+}
+
 static void take_note(struct note *note, struct metadata *metadata)
 {
-    const char *subject = take_word(note);
+    const char *subject = note_word(note);
 
     if (strcmp(subject, "format") == 0) {
-        if (take_number(note, 0, INT32_MAX) != METADATA_VERSION)
+        metadata->version = (int)note_number(note, 0, INT32_MAX);
+        if (metadata->version < 1 || metadata->version > METADATA_VERSION)
             note->rc = -ENOTSUP;
     } else if (strcmp(subject, "trace") == 0) {
-        metadata->target = (int)take_number(note, 0, INT32_MAX);
-        metadata->clock_offset = take_number(note, INT64_MIN, INT64_MAX);
+        take_start(note, metadata);
+    } else if (strcmp(subject, "reads") == 0) {
+        metadata->has_reads = true;
     } else if (strcmp(subject, "stream") == 0) {
-        struct metadata_stream stream = {.file = take_text(note)};
+        struct metadata_stream stream = {.file = note_text(note)};
 
-        require(note, !strchr(stream.file, '/'));
-        stream.size = (uint64_t)take_number(note, 0, INT64_MAX);
+        note_require(note, !strchr(stream.file, '/'));
+        stream.size = (uint64_t)note_number(note, 0, INT64_MAX);
         if (note->rc == 0)
             note->rc = vector_push(&metadata->streams, stream);
     } else {
-        require(note, strcmp(subject, "event") == 0);
+        note_require(note, strcmp(subject, "event") == 0);
         take_class(note, metadata);
     }
-    require(note, strcmp(take_word(note), "*/") == 0);
+    note_require(note, strcmp(note_word(note), "*/") == 0);
 }
 
 int metadata_parse(char *text, size_t size, struct arena *arena, struct metadata *metadata,
@@ -292,7 +254,8 @@ int metadata_parse(char *text, size_t size, struct arena *arena, struct metadata
         if (note.rc == -ENOMEM)
             return error_no_memory(err);
         if (note.rc == -ENOTSUP)
-            return error_set(err, note.rc, "it is in format %s, and this dowse reads format %d",
+            return error_set(err, note.rc,
+                             "it is in format %s, and this dowse reads formats 1 to %d",
                              line + strlen(NOTE "format "), METADATA_VERSION);
         if (note.rc < 0)
             return error_set(err, note.rc, "damaged at offset %td", line - text);

@@ -14,11 +14,21 @@
 #include "trace/event.h"
 
 enum {
-    METADATA_VERSION = 1
+    METADATA_VERSION = 2
 };
 
-void metadata_write_start(struct text *out, int target, int64_t clock_offset);
+struct metadata_start {
+    int target;
+    int64_t clock_offset;
+    uint32_t strsize; /* format 1 has neither of these */
+    const char *host;
+};
+
+void metadata_write_start(struct text *out, const struct metadata_start *start);
 void metadata_write_class(struct text *out, const struct event_class *class);
+
+/* Says that the recording has an EVENT_READS_FOLDER. */
+void metadata_write_reads(struct text *out);
 
 /* A recording that ended in good order has one for each stream. */
 void metadata_write_stream(struct text *out, const char *file, uint64_t size);
@@ -30,8 +40,9 @@ struct metadata_stream {
 
 /* Zero it first. */
 struct metadata {
-    int target;
-    int64_t clock_offset;
+    int version;
+    struct metadata_start start;
+    bool has_reads;
     VECTOR(struct event_class) classes;
     VECTOR(struct metadata_stream) streams;
 };

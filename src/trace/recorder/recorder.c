@@ -2,240 +2,248 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <sys/utsname.h>
 
+#include "trace/recorder/folder.h"
 #include "trace/recorder/metadata.h"
-#include "trace/recorder/stream.h"
-
-/* Readers pass over a hidden file. */
-#define NEXT_METADATA ".metadata.new"
 
 enum {
     WRITE_SIZE = 256 << 10,
-    MOST_CPUS = 1 << 13,
-    LANES = 32,
-    LEADING_LANES = 2,
-    NAME_SIZE = 32
+    GENERATIONS = 16 /* that a recording of limited size keeps, and so loses one at a time */
 };
 
-/*
- * Time may not go back in a file, yet one thread's events are copied ahead of the other threads'.
- * So a CPU may need several files. Only its first few take events ahead of time; the rest are for
- * threads that were held up inside a firing.
- */
-struct lane {
-    struct stream stream;
-    int fd; /* -1 until the first write */
+/* One of the recording's two traces. */
+struct part {
+    struct event_sink base;
+    struct recorder *recorder;
+    struct folder folder;
+    bool has_packets;
 };
 
 struct recorder {
-    struct event_sink base;
+    struct part events; /* first, since its sink stands for the recorder */
+    struct part reads;
     char *path;
-    int folder;
-    struct text metadata;
-    size_t metadata_written;
-    VECTOR(struct lane) lanes; /* LANES for each CPU */
-    uint64_t latest;           /* the last event's time, or 0 */
+    struct utsname system;
+    struct metadata_start start;
+    uint64_t latest; /* the last event's time, or 0 */
+
+    uint64_t size_limit;      /* or 0 */
+    uint64_t generation_size; /* of the packets of the current one, written or not */
+    uint64_t oldest;          /* the generation that is to be deleted next */
 };
 
-static int save_metadata(struct recorder *recorder)
+static struct part *part_of(struct event_sink *sink)
 {
-    const struct text *text = &recorder->metadata;
-    int folder = recorder->folder;
+    return (struct part *)sink;
+}
 
-    if (text->failed)
-        return -ENOMEM;
-    if (text->length == recorder->metadata_written)
-        return 0;
+/* Deletes generations until there is room for `coming` bytes, or none is left but the current one.
+ */
+static int make_room(struct recorder *recorder, uint64_t coming)
+{
+    struct folder *events = &recorder->events.folder;
+    struct folder *reads = &recorder->reads.folder;
+    int rc = 0;
 
-    int fd = openat(folder, NEXT_METADATA, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return -errno;
-
-    int rc = write_fully(fd, text->data, text->length) < text->length ? -errno : 0;
-    if (close(fd) < 0 && rc == 0)
-        rc = -errno;
-    if (rc == 0 && renameat(folder, NEXT_METADATA, folder, "metadata") < 0)
-        rc = -errno;
-    if (rc < 0)
-        unlinkat(folder, NEXT_METADATA, 0);
-    recorder->metadata_written = text->length;
+    for (; rc == 0 && recorder->oldest < events->generation &&
+           events->size + reads->size + coming > recorder->size_limit;
+         recorder->oldest++) {
+        rc = folder_delete(events, recorder->oldest);
+        if (rc == 0)
+            rc = folder_delete(reads, recorder->oldest);
+    }
     return rc;
 }
 
-static const char *name_lane(const struct recorder *recorder, const struct lane *lane,
-                             char name[NAME_SIZE])
+/* Room for the new generation is made at its start, so the limit holds at every moment. */
+static int start_generation(struct recorder *recorder)
 {
-    unsigned index = (unsigned)(lane - recorder->lanes.items);
+    int rc = folder_end_generation(&recorder->events.folder);
 
-    if (index % LANES)
-        snprintf(name, NAME_SIZE, STREAM_FILE_PREFIX "%u_%u", index / LANES, index % LANES);
-    else
-        snprintf(name, NAME_SIZE, STREAM_FILE_PREFIX "%u", index / LANES);
-    return name;
+    if (rc == 0)
+        rc = folder_end_generation(&recorder->reads.folder);
+    recorder->generation_size = 0;
+    return rc < 0 ? rc
+                  : make_room(recorder,
+                              recorder->size_limit / GENERATIONS + 2 * (uint64_t)PACKET_PAGE);
 }
 
-/* Writes the lane's whole packets, if they come to `least` bytes. */
-static int write_packets(struct recorder *recorder, struct lane *lane, size_t least)
+static int choose_lane(struct part *part, const struct event_thread *thread, uint64_t time,
+                       struct lane **out)
 {
-    char name[NAME_SIZE];
+    struct recorder *recorder = part->recorder;
+    bool is_full =
+        recorder->size_limit && recorder->generation_size >= recorder->size_limit / GENERATIONS;
+    int rc = is_full ? start_generation(recorder) : 0;
 
-    if (lane->stream.pending.failed)
-        return -ENOMEM;
-    if (stream_ready(&lane->stream) < least)
-        return 0;
-
-    int rc = save_metadata(recorder);
-    if (rc < 0)
-        return rc;
-    if (lane->fd < 0)
-        lane->fd = openat(recorder->folder, name_lane(recorder, lane, name),
-                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    return lane->fd < 0 ? -errno : stream_write(&lane->stream, lane->fd);
+    return rc < 0 ? rc : folder_choose_lane(&part->folder, thread, time, out);
 }
 
-/* The records of one firing stay together, so that a replay sees them as one. */
-static struct lane *choose_lane(struct recorder *recorder, const struct event_thread *thread,
-                                uint64_t time)
+/* `before` is how much the lane had pending before it was added to. */
+static int settle(struct part *part, struct lane *lane, size_t before)
 {
-    size_t first = (size_t)(thread->cpu % MOST_CPUS) * LANES;
+    struct recorder *recorder = part->recorder;
 
-    while (recorder->lanes.count < first + LANES)
-        if (vector_push(&recorder->lanes,
-                        (struct lane){.stream.pending.is_page_aligned = true, .fd = -1}) < 0)
-            return NULL;
-
-    struct lane *lanes = &recorder->lanes.items[first];
-    struct lane *chosen = NULL;
-    for (int i = 0; i < LANES; i++) {
-        const struct packet_header *header = &lanes[i].stream.header;
-
-        if (header->end == time && header->thread.tid == thread->tid)
-            return &lanes[i];
-        if (!chosen && header->end <= time)
-            chosen = &lanes[i];
-        if (!header->end) /* This lane is unused, and so are the rest. */
-            break;
-    }
-    return chosen ?: &lanes[LANES - 1];
-}
-
-static int settle(struct recorder *recorder, struct lane *lane)
-{
+    part->has_packets = true;
+    recorder->generation_size += lane->stream.pending.length - before;
     if (recorder->latest < lane->stream.header.end)
         recorder->latest = lane->stream.header.end;
-    return write_packets(recorder, lane, WRITE_SIZE);
+    if (!lane->stream.pending.failed && stream_ready(&lane->stream) < WRITE_SIZE)
+        return 0;
+    return folder_write(&part->folder, lane);
+}
+
+static int discard(struct event_sink *sink, uint64_t count)
+{
+    struct recorder *recorder = part_of(sink)->recorder;
+    struct lane *lane;
+
+    if (!recorder->latest)
+        event_clock_offset(&recorder->latest);
+
+    int rc = choose_lane(part_of(sink), &(struct event_thread){0}, UINT64_MAX, &lane);
+    if (rc < 0)
+        return rc;
+
+    size_t before = lane->stream.pending.length;
+    stream_discard(&lane->stream, count, recorder->latest);
+    return settle(part_of(sink), lane, before);
 }
 
 static int write_event(struct event_sink *sink, const struct recorded_event *event)
 {
-    struct recorder *recorder = (struct recorder *)sink;
-    struct lane *lane = choose_lane(recorder, &event->thread, event->time);
+    struct lane *lane;
+    int rc = choose_lane(part_of(sink), &event->thread, event->time, &lane);
 
-    if (!lane)
-        return -ENOMEM;
+    if (rc < 0)
+        return rc == -ERANGE ? discard(sink, 1) : rc;
     if (event->size > PACKET_MOST_BYTES - 2 * PACKET_PAGE - EVENT_HEADER_SIZE)
         return -EMSGSIZE;
+
+    size_t before = lane->stream.pending.length;
     stream_add(&lane->stream, event);
-    return settle(recorder, lane);
+    return settle(part_of(sink), lane, before);
 }
 
 static int copy(struct event_sink *sink, struct event_run *run, const struct event_copy *by_id,
                 size_t id_count)
 {
-    struct recorder *recorder = (struct recorder *)sink;
+    struct lane *lane;
 
     if (run->size < EVENT_HEADER_SIZE)
         return 0;
 
-    struct lane *lane =
-        choose_lane(recorder, run->thread, packet_event_time(run->bytes, run->time));
-    if (!lane)
-        return -ENOMEM;
-    stream_copy(&lane->stream, run, by_id, id_count,
-                (lane - recorder->lanes.items) % LANES < LEADING_LANES);
-    return settle(recorder, lane);
-}
+    int rc =
+        choose_lane(part_of(sink), run->thread, packet_event_time(run->bytes, run->time), &lane);
+    if (rc < 0)
+        return rc == -ERANGE ? 0 : rc;
 
-static int discard(struct event_sink *sink, uint64_t count)
-{
-    struct recorder *recorder = (struct recorder *)sink;
-
-    if (!choose_lane(recorder, &(struct event_thread){0}, 0))
-        return -ENOMEM;
-    if (!recorder->latest)
-        event_clock_offset(&recorder->latest);
-    stream_discard(&recorder->lanes.items[0].stream, count, recorder->latest);
-    return 0;
+    size_t before = lane->stream.pending.length;
+    stream_copy(&lane->stream, run, by_id, id_count, lane->may_lead);
+    return lane->stream.pending.length == before && !lane->stream.pending.failed
+               ? 0
+               : settle(part_of(sink), lane, before);
 }
 
 static int flush(struct event_sink *sink)
 {
-    struct recorder *recorder = (struct recorder *)sink;
-    int rc = 0;
+    struct recorder *recorder = part_of(sink)->recorder;
+    int rc = folder_flush(&recorder->reads.folder);
 
-    for (size_t i = 0; rc == 0 && i < recorder->lanes.count; i++) {
-        stream_close(&recorder->lanes.items[i].stream);
-        rc = write_packets(recorder, &recorder->lanes.items[i], 1);
-    }
-    return rc < 0 ? rc : save_metadata(recorder);
+    if (rc == 0)
+        rc = folder_flush(&recorder->events.folder);
+    return rc == 0 && recorder->size_limit ? make_room(recorder, 0) : rc;
 }
 
-/* With its parents. Returns -1 and sets errno on failure. */
-static int make_folder(char *path)
+static int plan(struct event_sink *sink, const struct event_plan *plan)
 {
-    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-    return mkdir(path, 0777) < 0 && errno != EEXIST ? -1 : 0;
+    struct recorder *recorder = part_of(sink)->recorder;
+
+    recorder->start.strsize = plan->strsize;
+    recorder->size_limit = plan->size_limit;
+    return 0;
 }
 
 static int begin(struct event_sink *sink, int target)
 {
-    struct recorder *recorder = (struct recorder *)sink;
+    struct recorder *recorder = part_of(sink)->recorder;
+    char *path = recorder->path;
     uint64_t now;
 
-    if (make_folder(recorder->path) < 0)
-        return -errno;
-    recorder->folder = open(recorder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (recorder->folder < 0)
-        return -errno;
-    metadata_write_start(&recorder->metadata, target, event_clock_offset(&now));
-    return 0;
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    uname(&recorder->system);
+    recorder->start.host = recorder->system.nodename;
+    recorder->start.target = target;
+    recorder->start.clock_offset = event_clock_offset(&now);
+    metadata_write_start(&recorder->events.folder.metadata, &recorder->start);
+    return folder_open(&recorder->events.folder, AT_FDCWD, path);
 }
 
 static int declare(struct event_sink *sink, const struct event_class *class)
 {
     if (class->id >= EVENT_ID_OF_PACKET)
         return -EOVERFLOW;
-    metadata_write_class(&((struct recorder *)sink)->metadata, class);
+    metadata_write_class(&part_of(sink)->folder.metadata, class);
     return 0;
 }
 
-/* A trace with no event still gets a stream, as some readers insist on one. */
+static int describe(struct event_sink *sink, const char *lines, size_t size)
+{
+    text_append(&part_of(sink)->folder.programs, lines, size);
+    return 0;
+}
+
+static int open_reads(struct event_sink *sink, struct event_sink **out)
+{
+    static const struct event_sink_operations operations = {
+        .declare = declare, .write = write_event, .copy = copy, .describe = describe};
+    struct recorder *recorder = part_of(sink)->recorder;
+    struct part *reads = &recorder->reads;
+
+    reads->base.operations = &operations;
+    reads->recorder = recorder;
+    *out = &reads->base;
+    metadata_write_start(&reads->folder.metadata, &recorder->start);
+
+    int rc = folder_open(&reads->folder, recorder->events.folder.fd, EVENT_READS_FOLDER);
+    if (rc == 0)
+        metadata_write_reads(&recorder->events.folder.metadata);
+    return rc;
+}
+
+/* A trace with no event still gets a stream, which shows that it was closed. */
+static int give_stream(struct part *part)
+{
+    if (!part->folder.is_open)
+        return 0;
+
+    bool has_stream = part->recorder->size_limit ? part->folder.cpus.count : part->has_packets;
+    return has_stream ? 0 : discard(&part->base, 0);
+}
+
 static int end(struct event_sink *sink)
 {
-    struct recorder *recorder = (struct recorder *)sink;
-    int rc = recorder->latest ? 0 : discard(sink, 0);
+    struct recorder *recorder = part_of(sink)->recorder;
 
+    recorder->generation_size = 0;
+
+    int rc = give_stream(&recorder->events);
+    if (rc == 0)
+        rc = give_stream(&recorder->reads);
     if (rc == 0)
         rc = flush(sink);
-    if (rc < 0)
-        return rc;
-    for (size_t i = 0; i < recorder->lanes.count; i++) {
-        const struct lane *lane = &recorder->lanes.items[i];
-        char name[NAME_SIZE];
-
-        if (lane->stream.written)
-            metadata_write_stream(&recorder->metadata, name_lane(recorder, lane, name),
-                                  lane->stream.written);
-    }
-    return save_metadata(recorder);
+    if (rc == 0 && recorder->size_limit) /* for the sizes that the metadata gains */
+        rc = make_room(recorder, 2 * (uint64_t)PACKET_PAGE);
+    recorder->size_limit = 0;
+    if (rc == 0 && recorder->reads.folder.is_open)
+        rc = folder_finish(&recorder->reads.folder);
+    return rc < 0 ? rc : folder_finish(&recorder->events.folder);
 }
 
 static int require_empty(const char *path, struct error *err)
@@ -254,8 +262,8 @@ static int require_empty(const char *path, struct error *err)
 
 int recorder_create(const char *path, struct event_sink **out, struct error *err)
 {
-    static const struct event_sink_operations operations = {begin, declare, write_event, discard,
-                                                            flush, end,     copy};
+    static const struct event_sink_operations operations = {
+        begin, declare, write_event, discard, flush, end, copy, plan, .open_reads = open_reads};
     int rc = require_empty(path, err);
 
     if (rc < 0)
@@ -266,9 +274,9 @@ int recorder_create(const char *path, struct event_sink **out, struct error *err
         free(recorder);
         return error_no_memory(err);
     }
-    recorder->base.operations = &operations;
-    recorder->folder = -1;
-    *out = &recorder->base;
+    recorder->events.base.operations = &operations;
+    recorder->events.recorder = recorder;
+    *out = &recorder->events.base;
     return 0;
 }
 
@@ -278,15 +286,8 @@ void recorder_destroy(struct event_sink *sink)
 
     if (!recorder)
         return;
-    for (size_t i = 0; i < recorder->lanes.count; i++) {
-        if (recorder->lanes.items[i].fd >= 0)
-            close(recorder->lanes.items[i].fd);
-        text_release(&recorder->lanes.items[i].stream.pending);
-    }
-    if (recorder->folder >= 0)
-        close(recorder->folder);
-    vector_release(&recorder->lanes);
-    text_release(&recorder->metadata);
+    folder_release(&recorder->events.folder);
+    folder_release(&recorder->reads.folder);
     free(recorder->path);
     free(recorder);
 }

@@ -1,8 +1,5 @@
 /*
- * recorder.h - writes events into a CTF 1.8 trace, with stream files for each CPU.
- *
- * The trace is whole at every moment: the metadata is replaced atomically before any packet that
- * needs it is written, and a write that fails is taken back to the last whole packet.
+ * recorder.h - writes events into a CTF 1.8 trace, and what clauses read into another inside it.
  */
 #ifndef DOWSE_TRACE_RECORDER_RECORDER_H
 #define DOWSE_TRACE_RECORDER_RECORDER_H

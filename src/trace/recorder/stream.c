@@ -1,6 +1,7 @@
 #include "trace/recorder/stream.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "trace/recorder/checksum.h"
@@ -29,6 +30,16 @@ static void open_packet(struct stream *stream, size_t room)
     stream->header.begin = stream->header.end;
 }
 
+/* Writes the header of the packet at `packet`, which will lie at `offset` in the file. */
+static void seal(const struct stream *stream, struct packet_header header, char *packet,
+                 uint64_t offset)
+{
+    header.place = stream->first_place + (uint32_t)offset;
+    memcpy(packet, &header, sizeof(header));
+    memcpy(packet + offsetof(struct packet_header, checksum),
+           &(uint32_t){packet_checksum(packet, header.content_bits / 8)}, sizeof(uint32_t));
+}
+
 /* Pads to the page's end unless another packet, with `room` for events, would fit before it. */
 static void close_packet(struct stream *stream, size_t room)
 {
@@ -38,17 +49,19 @@ static void close_packet(struct stream *stream, size_t room)
     if (!stream->is_open)
         return;
     stream->is_open = false;
+    if (content > PACKET_PAGE) { /* Its last page must have room for an empty packet. */
+        stream->has_large_packet = true;
+        if (left_in_page(stream) > PACKET_PAGE - sizeof(stream->header))
+            text_fill(pending, 0, sizeof(stream->header));
+    }
     if (left_in_page(stream) < sizeof(stream->header) + room)
         text_fill(pending, 0, left_in_page(stream));
     if (pending->failed)
         return;
 
-    char *packet = pending->data + stream->start;
     stream->header.content_bits = (uint32_t)(8 * content);
     stream->header.packet_bits = (uint32_t)(8 * (pending->length - stream->start));
-    memcpy(packet, &stream->header, sizeof(stream->header));
-    memcpy(packet + offsetof(struct packet_header, checksum),
-           &(uint32_t){packet_checksum(packet, content)}, sizeof(uint32_t));
+    seal(stream, stream->header, pending->data + stream->start, stream->written + stream->start);
 }
 
 void stream_close(struct stream *stream)
@@ -81,7 +94,7 @@ static void make_room(struct stream *stream, const struct event_thread *thread, 
 
 void stream_add(struct stream *stream, const struct recorded_event *event)
 {
-    uint64_t time = event->time > stream->header.end ? event->time : stream->header.end;
+    uint64_t time = event->time;
     size_t size = EVENT_HEADER_SIZE + event->size;
 
     make_room(stream, &event->thread, time, size);
@@ -191,18 +204,78 @@ static size_t whole_packets(const struct stream *stream, size_t size)
     }
 }
 
+static size_t write_at(int fd, uint64_t offset, const char *bytes, size_t size)
+{
+    return lseek(fd, (off_t)offset, SEEK_SET) < 0 ? 0 : write_fully(fd, bytes, size);
+}
+
+/* Writes the header of a packet with no event that could stand for the first pending one. */
+static void put_placeholder(const struct stream *stream, char *to, uint64_t offset, size_t size)
+{
+    struct packet_header header;
+
+    memcpy(&header, stream->pending.data, sizeof(header));
+    header.end = header.begin;
+    header.content_bits = 8 * sizeof(header);
+    header.packet_bits = (uint32_t)(8 * size);
+    seal(stream, header, to, offset);
+}
+
+/* Grows the file by `size` bytes of empty packets, one for each page. */
+static bool append_placeholders(const struct stream *stream, int fd, size_t size)
+{
+    char *bytes = calloc(1, size);
+
+    if (!bytes)
+        return false;
+    for (size_t at = 0, step; at < size; at += step) {
+        step = PACKET_PAGE - (stream->written + at) % PACKET_PAGE;
+        step = step < size - at ? step : size - at;
+        put_placeholder(stream, bytes + at, stream->written + at, step);
+    }
+
+    bool is_done = write_at(fd, stream->written, bytes, size) == size;
+    int cause = errno;
+    free(bytes);
+    errno = cause;
+    return is_done;
+}
+
+/*
+ * Only a write within one page is sure to be whole. So the file first grows by empty packets. Then
+ * the first of those takes the rest as its padding, the real packets are written in that padding,
+ * and the first real header reveals them.
+ */
+static bool write_in_steps(const struct stream *stream, int fd, size_t size)
+{
+    const char *packets = stream->pending.data;
+    const size_t head = sizeof(struct packet_header);
+    char cover[sizeof(struct packet_header)];
+
+    put_placeholder(stream, cover, stream->written, size);
+    return append_placeholders(stream, fd, size) &&
+           write_at(fd, stream->written, cover, head) == head &&
+           write_at(fd, stream->written + head, packets + head, size - head) == size - head &&
+           write_at(fd, stream->written, packets, head) == head;
+}
+
 int stream_write(struct stream *stream, int fd)
 {
     struct text *pending = &stream->pending;
     size_t ready = stream_ready(stream);
-    size_t done = write_fully(fd, pending->data, ready);
+    size_t done = 0;
 
+    if (!stream->has_large_packet)
+        done = write_at(fd, stream->written, pending->data, ready);
+    else if (write_in_steps(stream, fd, ready))
+        done = ready;
     if (done < ready) {
         int rc = -errno;
 
         return ftruncate(fd, (off_t)(stream->written + whole_packets(stream, done))) < 0 ? -errno
                                                                                          : rc;
     }
+    stream->has_large_packet = false;
     stream->written += ready;
     pending->length -= ready;
     memmove(pending->data, pending->data + ready, pending->length);

@@ -2,7 +2,8 @@
  * stream.h - puts events into the packets of one stream file. metadata.c describes them in TSDL.
  *
  * No packet crosses a multiple of PACKET_PAGE in the file, unless a single event is too large for
- * that: a write that is cut short by SIGKILL stops at a page's end, so it leaves whole packets.
+ * that: a write that is cut short by SIGKILL stops at a page's end, so it leaves whole packets. A
+ * larger packet is written in steps, after each of which the file holds whole packets too.
  */
 #ifndef DOWSE_TRACE_RECORDER_STREAM_H
 #define DOWSE_TRACE_RECORDER_STREAM_H
@@ -16,16 +17,19 @@ enum {
     PACKET_MOST_BYTES = 1 << 28
 };
 
-/* Zero it first. Running out of memory shows in `pending`. */
+/* Zero it, then set `first_place`. Running out of memory shows in `pending`. */
 struct stream {
     uint64_t written;    /* the file's size */
     struct text pending; /* whole packets, then the open one */
+    uint32_t first_place;
+    bool has_large_packet; /* among the pending */
     bool is_open;
     size_t start;                /* of the open packet, in `pending` */
     size_t limit;                /* where it must end */
     struct packet_header header; /* its `end` is the stream's time, which never goes back */
 };
 
+/* The event is not before the stream's time. */
 void stream_add(struct stream *stream, const struct recorded_event *event);
 
 /*

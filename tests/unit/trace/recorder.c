@@ -12,7 +12,7 @@
 #include "trace/trace.h"
 
 enum {
-    STRAGGLERS = 20,
+    STRAGGLERS = 100,
     STEP = 1000
 };
 
