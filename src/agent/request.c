@@ -6,6 +6,10 @@
 #define PATIENCE_FOR_ATTENTION (UINT64_C(2) * NANOSECONDS_PER_SECOND)
 #define PATIENCE_FOR_SERVICE (UINT64_C(10) * NANOSECONDS_PER_SECOND)
 
+enum {
+    MOST_MISSED_BEATS = 12
+};
+
 static bool is_listening(const struct control *control)
 {
     return load_relaxed(&control->table) && request_owner_lives(load_relaxed(&control->post.owner));
@@ -19,16 +23,38 @@ static struct request_slot *take_slot(struct post_office *post, uint32_t state)
     return NULL;
 }
 
-/* Returns false if the state is still there when patience runs out. */
+/*
+ * Returns false if the state is still there when patience runs out, or dowse has stopped. Time is
+ * counted in beats, so that a pause of the whole machine counts as just one.
+ */
 static bool wait_while(const struct environment *environment, const struct request_slot *box,
                        uint32_t state, uint64_t nanoseconds)
 {
-    struct patience patience = {0};
+    struct post_office *post = &environment->control->post;
+    unsigned missed = 0;
 
-    while (load_acquire(&box->state) == state && is_listening(environment->control))
-        if (!patience_wait(&patience, environment, nanoseconds))
-            return false;
-    return true;
+    for (uint64_t waited = 0; waited < nanoseconds; waited += REQUEST_HEARTBEAT_NANOSECONDS) {
+        uint32_t heartbeat = load_relaxed(&post->heartbeat);
+        struct patience patience = {0};
+
+        do {
+            if (load_acquire(&box->state) != state || !is_listening(environment->control))
+                return true;
+        } while (patience_wait(&patience, environment, REQUEST_HEARTBEAT_NANOSECONDS));
+        missed = load_relaxed(&post->heartbeat) == heartbeat ? missed + 1 : 0;
+        if (missed == MOST_MISSED_BEATS) {
+            store_relaxed(&post->last_heartbeat, heartbeat);
+            break;
+        }
+    }
+    return false;
+}
+
+/* Forks have a thread of their own in dowse, which answers even while the main one does not. */
+static bool is_worth_asking(const struct post_office *post, const struct request *request)
+{
+    return load_relaxed(&post->heartbeat) != load_relaxed(&post->last_heartbeat) &&
+           (request->kind == REQUEST_FORK || !load_relaxed(&post->unanswered));
 }
 
 static bool deliver(const struct environment *environment, const struct request *request)
@@ -62,7 +88,7 @@ void request_send(struct firing *firing, struct request request)
         return;
     request.pid = environment->pid;
     request.tid = firing->tid;
-    if (load_relaxed(&post->unanswered) || !deliver(environment, &request)) {
+    if (!is_worth_asking(post, &request) || !deliver(environment, &request)) {
         store_release(&post->unanswered, true);
         firing_drop(firing, DROP_REQUEST);
     }

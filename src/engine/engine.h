@@ -11,13 +11,14 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "engine/matcher.h"
 #include "lang/script.h"
 #include "runtime/fault.h"
+#include "target/tree.h"
 #include "trace/event.h"
 
 struct replay;
 struct space;
-struct target;
 
 /* One firing of one clause. `data` is a private copy or stays put, but its content is untrusted. */
 struct record {
@@ -66,7 +67,9 @@ struct engine_setup {
     struct script *script;
     struct catalog *catalog;
     const struct options *options;
-    struct target *const *targets;
+    struct tree *tree; /* all the traced processes */
+    struct matcher *matcher;
+    struct target *const *targets; /* those that the user named */
     size_t target_count;
     struct replay *replay; /* NULL when tracing live */
     struct engine_sink sink;
@@ -85,10 +88,9 @@ struct engine {
 struct engine_operations {
     /* Runs the clauses of BEGIN, END or a tick probe, now. */
     int (*fire)(struct engine *engine, const struct probe *probe, struct error *err);
-    /* Arms the probes and lets the targets run. */
+    /* May be NULL. Follows BEGIN; then the session has the tree arm the processes. */
     int (*start)(struct engine *engine, struct error *err);
-    /* Serves the targets for at most this long; returns early on a signal or when a drain is due.
-     */
+    /* Waits for at most this long, or until a signal or a drain is due. Live, by tree_wait. */
     int (*wait)(struct engine *engine, int64_t nanoseconds, struct error *err);
     /* Delivers records and faults in time order, then drop counts. May collect too. */
     int (*drain)(struct engine *engine, struct error *err);

@@ -80,13 +80,12 @@ struct kernel *catalog_kernel(struct catalog *catalog)
 
 int catalog_add_process(struct catalog *catalog, struct space *space, struct error *err)
 {
-    return catalog_add_child(catalog, space, space_pid(space), err);
+    return catalog_offer(catalog, (struct offered_process){.space = space, .pid = space_pid(space)},
+                         err);
 }
 
-int catalog_add_child(struct catalog *catalog, struct space *space, int pid, struct error *err)
+int catalog_offer(struct catalog *catalog, struct offered_process process, struct error *err)
 {
-    struct offered_process process = {.space = space, .pid = pid};
-
     return vector_push(&catalog->processes, process) < 0 ? error_no_memory(err) : 0;
 }
 
@@ -200,6 +199,41 @@ static struct probe *copy_probe(struct arena *arena, const struct probe *model)
     return probe->addresses && (probe->points || !model->points) ? probe : NULL;
 }
 
+const struct probe *probe_relocate(const struct probe *probe, struct space *space,
+                                   const struct object *object,
+                                   uint64_t (*move)(void *context, uint64_t address), void *context,
+                                   struct arena *arena)
+{
+    size_t count = probe->address_count;
+    struct probe *copy = arena_copy(arena, probe, sizeof(*probe));
+    uint64_t *addresses = arena_array(arena, count + 1, sizeof(*addresses));
+    struct probe_point *points =
+        probe->points ? arena_copy(arena, probe->points, count * sizeof(*points)) : NULL;
+
+    if (!copy || !addresses || (probe->points && !points))
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = move(context, probe->addresses[i]);
+    for (size_t i = 0; points && i < count; i++)
+        points[i].semaphore = move(context, points[i].semaphore);
+    copy->space = space;
+    copy->object = object;
+    copy->addresses = addresses;
+    copy->points = points;
+    return copy;
+}
+
+static bool is_wanted(const struct catalog *catalog, const struct probe *model)
+{
+    for (size_t i = 0; model->space && i < catalog->processes.count; i++) {
+        const struct offered_process *process = &catalog->processes.items[i];
+
+        if (process->space == model->space && process->wants)
+            return process->wants(process->context, model->object);
+    }
+    return true;
+}
+
 static struct probe *intern(struct catalog *catalog, const struct probe *model)
 {
     struct text *identity = &catalog->identity;
@@ -217,6 +251,8 @@ static struct probe *intern(struct catalog *catalog, const struct probe *model)
         map_put(&catalog->by_identity, identity->data, identity->length, probe) < 0)
         return NULL;
     probe->id = (uint32_t)catalog->probes.count;
+    if (probe->space)
+        object_keep(probe->object);
     return probe;
 }
 
@@ -225,6 +261,10 @@ int search_report_sites(struct search *search, const struct probe *models, size_
     struct probe *first = NULL;
     int rc = 0;
 
+    if (count > 0 && !is_wanted(search->catalog, models)) {
+        search->found += count;
+        return 0;
+    }
     for (size_t i = 0; rc >= 0 && i < count; i++) {
         size_t known = search->catalog->probes.count;
         struct probe *site = intern(search->catalog, &models[i]);

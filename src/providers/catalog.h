@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "providers/probe.h"
@@ -21,8 +22,16 @@ struct kernel *catalog_kernel(struct catalog *catalog);
 /* Offers a process's probes. The space must outlive the catalog. */
 int catalog_add_process(struct catalog *catalog, struct space *space, struct error *err);
 
-/* The same, but its probes are named as if it were process `pid`, so that pid$target covers it. */
-int catalog_add_child(struct catalog *catalog, struct space *space, int pid, struct error *err);
+struct offered_process {
+    struct space *space;
+    int pid; /* that its providers are named by: its own, or an ancestor's */
+    /* May be NULL. A probe in an object that this refuses counts as a match, but is not made. */
+    bool (*wants)(void *context, const struct object *object);
+    void *context;
+};
+
+/* The same, in full. */
+int catalog_offer(struct catalog *catalog, struct offered_process process, struct error *err);
 
 /* Offers its probes no longer. Returns whether some probe points at the space, which must stay. */
 bool catalog_remove_process(struct catalog *catalog, const struct space *space);
@@ -54,6 +63,15 @@ int catalog_match(struct catalog *catalog, const struct probe_description *descr
 /* Leaves *out NULL for a probe that has no typed arguments. */
 int probe_find_signature(const struct probe *probe, const struct signature **out,
                          struct error *err);
+
+/*
+ * Copies a probe for another process, or another place, where the same file is mapped as `object`.
+ * The copy has the same id. `move` converts each address. Returns NULL when memory runs out.
+ */
+const struct probe *probe_relocate(const struct probe *probe, struct space *space,
+                                   const struct object *object,
+                                   uint64_t (*move)(void *context, uint64_t address), void *context,
+                                   struct arena *arena);
 
 /* Returns NULL for an unknown id. */
 const struct probe *catalog_find(const struct catalog *catalog, uint32_t id);

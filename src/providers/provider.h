@@ -11,11 +11,6 @@
 #include "base/suggest.h"
 #include "providers/catalog.h"
 
-struct offered_process {
-    struct space *space;
-    int pid; /* that its providers are named by */
-};
-
 /* One call of catalog_match. */
 struct search {
     struct catalog *catalog;

@@ -1,8 +1,9 @@
 /*
  * request.h - how a traced thread has dowse attend to something before it goes on.
  *
- * The thread fills in a free slot, rings, and waits until the slot's state is no longer its
+ * The thread fills in a free slot, wakes dowse, and waits until the slot's state is no longer its
  * own. It waits only so long, and not at all for a dowse that has died or is known not to answer.
+ * A dowse that runs keeps up a heartbeat, so one that has been stopped is noticed within a second.
  */
 #ifndef DOWSE_RUNTIME_REQUEST_H
 #define DOWSE_RUNTIME_REQUEST_H
@@ -26,7 +27,8 @@ enum request_phase {
 };
 
 enum {
-    REQUEST_SLOTS = 64
+    REQUEST_SLOTS = 64,
+    REQUEST_HEARTBEAT_NANOSECONDS = 50000000,
 };
 
 struct request {
@@ -46,6 +48,8 @@ struct post_office {
     uint32_t owner;   /* a robust futex that dowse holds, so the kernel marks it when dowse dies */
     uint32_t wakeups; /* a futex that dowse waits on */
     uint32_t tickets;
+    uint32_t heartbeat;
+    uint32_t last_heartbeat; /* where a waiting thread saw it stop */
     bool unanswered; /* a thread has given up; dowse clears it, and looks for what it missed */
     struct request_slot slots[REQUEST_SLOTS];
 };

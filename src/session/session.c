@@ -7,26 +7,26 @@
 #include "output/own_fields.h"
 #include "session/oracle.h"
 #include "session/replaying.h"
-#include "target/target.h"
+#include "session/report.h"
 
 enum {
     RECORDING_BUFSIZE = 16 << 20 /* lasts through a write that stalls */
 };
 
-/* Takes the target, even on failure. */
 static int add_target(struct session *session, struct target *target, struct error *err)
 {
-    if (vector_push(&session->announced, false) < 0 || vector_push(&session->targets, target) < 0) {
-        target_destroy(target);
+    for (size_t i = 0; i < session->targets.count; i++)
+        if (session->targets.items[i] == target)
+            return 0;
+    if (vector_push(&session->announced, false) < 0 || vector_push(&session->targets, target) < 0)
         return error_no_memory(err);
-    }
-    return catalog_add_process(session->catalog, target_space(target), err);
+    return matcher_offer(session->matcher, target, err);
 }
 
 int session_spawn(struct session *session, char *const *argv, struct error *err)
 {
     struct target *target;
-    int rc = target_spawn(argv, &target, err);
+    int rc = tree_spawn(session->tree, argv, &target, err);
 
     return rc < 0 ? rc : add_target(session, target, err);
 }
@@ -34,13 +34,20 @@ int session_spawn(struct session *session, char *const *argv, struct error *err)
 int session_attach(struct session *session, int pid, struct error *err)
 {
     struct target *target;
+    int rc = tree_attach(session->tree, pid, &target, err);
 
-    for (size_t i = 0; i < session->targets.count; i++)
-        if (target_pid(session->targets.items[i]) == pid)
-            return 0;
-
-    int rc = target_open(pid, &target, err);
     return rc < 0 ? rc : add_target(session, target, err);
+}
+
+/* So that a description matches what only a descendant has. */
+static int offer_descendants(struct session *session, struct error *err)
+{
+    int rc = 0;
+
+    tree_find_descendants(session->tree);
+    for (size_t i = 0; rc == 0 && i < tree_count(session->tree); i++)
+        rc = matcher_offer(session->matcher, tree_member(session->tree, i), err);
+    return rc;
 }
 
 static int open_named_process(void *context, int pid, struct error *err)
@@ -60,8 +67,12 @@ int session_create(session_listener *listen, void *context, struct session **out
     options_init(&session->options);
 
     int rc = catalog_create(&session->catalog, err);
+    if (rc == 0)
+        rc = matcher_create(session->catalog, &session->matcher, err);
+    if (rc == 0)
+        rc = tree_create(&session->options, report_notice, session, &session->tree, err);
     if (rc < 0) {
-        free(session);
+        session_close(session);
         return rc;
     }
     catalog_set_opener(session->catalog, open_named_process, session);
@@ -90,8 +101,8 @@ void session_close(struct session *session)
     ticks_release(&session->ticks);
     script_destroy(session->script);
     catalog_destroy(session->catalog);
-    for (size_t i = 0; i < session->targets.count; i++)
-        target_destroy(session->targets.items[i]);
+    matcher_destroy(session->matcher);
+    tree_destroy(session->tree);
     vector_release(&session->targets);
     vector_release(&session->announced);
     replay_release(&session->replay);
@@ -133,7 +144,7 @@ int session_compile(struct session *session, const struct script_source *sources
                     size_t source_count, const char *const *arguments, size_t argument_count,
                     struct error *err)
 {
-    int rc = session->is_replay ? replaying_prepare(session, err) : 0;
+    int rc = session->is_replay ? replaying_prepare(session, err) : offer_descendants(session, err);
 
     if (rc < 0)
         return rc;
@@ -152,7 +163,11 @@ int session_compile(struct session *session, const struct script_source *sources
         .always_records = session->sink && !records_fields,
     };
 
-    return script_compile(&setup, &session->script, err);
+    rc = script_compile(&setup, &session->script, err);
+    if (rc < 0)
+        return rc;
+    catalog_set_opener(session->catalog, NULL, NULL);
+    return matcher_start(session->matcher, session->script, err);
 }
 
 size_t session_matches(const struct session *session, size_t source)

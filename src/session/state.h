@@ -15,8 +15,11 @@ struct session {
     void *listener_context;
     struct options options;
     struct catalog *catalog;
-    VECTOR(struct target *) targets;
-    VECTOR(bool) announced; /* for each target, whether its end has been reported */
+    struct tree *tree;
+    struct matcher *matcher;
+    VECTOR(struct target *) targets; /* those that the user named; the tree owns them */
+    VECTOR(bool) announced;          /* for each target, whether its end has been reported */
+    bool told_of_children;
     struct script *script;
 
     struct event_sink *sink; /* NULL unless records become events */

@@ -85,6 +85,8 @@ static int create_engine(struct session *session)
         .script = session->script,
         .catalog = session->catalog,
         .options = &session->options,
+        .tree = session->tree,
+        .matcher = session->matcher,
         .targets = session->targets.items,
         .target_count = session->targets.count,
         .replay = session->is_replay ? &session->replay : NULL,
@@ -130,6 +132,18 @@ static bool has_command(const struct session *session)
     return false;
 }
 
+static int show_arming(void *context, size_t done, struct error *err)
+{
+    (void)context, (void)done, (void)err;
+    return 0;
+}
+
+/* Whether a record with a stack in it may stay in the buffers for longer than a collection. */
+static bool holds_records_back(const struct session *session)
+{
+    return session->options.bufpolicy == BUFFER_RING || session->options.bufpolicy == BUFFER_FILL;
+}
+
 static int begin(struct session *session)
 {
     int rc = create_engine(session);
@@ -148,7 +162,10 @@ static int begin(struct session *session)
     if (rc < 0)
         return rc;
     session->is_armed = true;
-    rc = session->engine->operations->start(session->engine, &session->failure);
+    if (session->engine->operations->start)
+        rc = session->engine->operations->start(session->engine, &session->failure);
+    if (rc == 0 && is_running(session))
+        rc = tree_start(session->tree, show_arming, session, &session->failure);
     if (rc < 0)
         return rc;
     session->last_collection = now();
@@ -196,8 +213,13 @@ static int advance(struct session *session, int64_t patience)
         rc = fire(session, tick);
     else if (time < wake || time >= drain_due)
         rc = drain(session);
-    if (rc >= 0 && time >= collection_due)
-        rc = collect(session);
+    if (rc >= 0 && time >= collection_due) {
+        rc = tree_count_ended(session->tree) ? drain(session) : 0;
+        if (rc >= 0)
+            rc = collect(session);
+        if (!holds_records_back(session))
+            tree_free_ended(session->tree);
+    }
     if (time - session->last_drop_report >= DROP_REPORT_INTERVAL && report_drops(session))
         session->last_drop_report = time;
     replaying_show_progress(session);

@@ -151,22 +151,21 @@ static int find_bias(const struct loaded_headers *headers, const struct mapping 
 
 /* Overlay and subvolume file systems show one file under two device numbers. */
 static bool is_mapped_file(const struct process *process, const struct mapping *mapping,
-                           uint64_t bias, const struct elf_file *elf, const struct stat *status)
+                           uint64_t bias, const struct elf_file *elf, ino_t inode)
 {
     uint8_t loaded_id[LONGEST_BUILD_ID];
     struct bytes id = elf->build_id;
 
     if (id.size == 0 || id.size > sizeof(loaded_id))
-        return status->st_ino == mapping->inode;
+        return inode == mapping->inode;
     return process_read(process, bias + elf->build_id_address, loaded_id, id.size) == 0 &&
            memcmp(loaded_id, id.data, id.size) == 0;
 }
 
 static bool open_mapped_file(const struct process *process, const struct mapping *mapping,
-                             uint64_t bias, struct elf_file *elf)
+                             uint64_t bias, struct elf_file *elf, struct stat *status)
 {
     char paths[4][PATH_MAX + 64];
-    struct stat status;
 
     snprintf(paths[0], sizeof(paths[0]), "/proc/%d/root%s", process->tid, mapping->path);
     snprintf(paths[1], sizeof(paths[1]), "%s", mapping->path);
@@ -174,9 +173,9 @@ static bool open_mapped_file(const struct process *process, const struct mapping
     snprintf(paths[3], sizeof(paths[3]), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->tid,
              mapping->start, mapping->end);
     for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-        if (elf_file_open(elf, paths[i], &status) < 0)
+        if (elf_file_open(elf, paths[i], status) < 0)
             continue;
-        if (is_mapped_file(process, mapping, bias, elf, &status))
+        if (is_mapped_file(process, mapping, bias, elf, status->st_ino))
             return true;
         elf_file_close(elf);
     }
@@ -222,8 +221,54 @@ static int copy_from_memory(const struct process *process, struct loaded_headers
     return rc;
 }
 
-int process_open_elf(const struct process *process, const struct mapping *mapping,
-                     struct elf_file *elf, uint64_t *bias)
+/* An inode cannot be used again while the cache has its file mapped. */
+static struct shared_file *find_cached(const struct process *process, const struct mapping *mapping,
+                                       uint64_t bias, const struct file_cache *cache)
+{
+    for (size_t i = 0; cache && i < cache->files.count; i++) {
+        struct shared_file *file = cache->files.items[i];
+
+        if (file->inode == mapping->inode && file->device == mapping->device &&
+            is_mapped_file(process, mapping, bias, &file->elf, file->inode))
+            return file;
+    }
+    return NULL;
+}
+
+/* A stripped copy has the build id of the original, but not its size. */
+static void identify_file(struct shared_file *file, const struct stat *status)
+{
+    struct bytes id = file->elf.build_id;
+    const uint64_t numbers[] = {file->elf.file.size, file->device, file->inode,
+                                (uint64_t)status->st_mtim.tv_sec,
+                                (uint64_t)status->st_mtim.tv_nsec};
+
+    text_append(&file->identity, numbers, id.size ? sizeof(*numbers) : sizeof(numbers));
+    if (id.size)
+        text_append(&file->identity, id.data, id.size);
+}
+
+/* A copy of a process's memory has that process's pointers in it, so it stays out of the cache. */
+static int open_file(const struct process *process, const struct mapping *mapping,
+                     struct loaded_headers *headers, uint64_t bias, struct shared_file *file)
+{
+    struct stat status = {0};
+    int rc = 0;
+
+    if (mapping->inode == 0 || !open_mapped_file(process, mapping, bias, &file->elf, &status)) {
+        file->cache = NULL;
+        rc = copy_from_memory(process, headers, bias, &file->elf);
+    }
+    if (rc < 0)
+        return rc;
+    identify_file(file, &status);
+    return file->identity.failed || (file->cache && vector_push(&file->cache->files, file) < 0)
+               ? -ENOMEM
+               : 0;
+}
+
+int process_open_file(const struct process *process, const struct mapping *mapping,
+                      struct file_cache *cache, struct shared_file **out, uint64_t *bias)
 {
     struct loaded_headers headers;
     int rc = read_headers(process, mapping, &headers);
@@ -232,7 +277,29 @@ int process_open_elf(const struct process *process, const struct mapping *mappin
         rc = find_bias(&headers, mapping, bias);
     if (rc < 0)
         return rc;
-    if (mapping->inode != 0 && open_mapped_file(process, mapping, *bias, elf))
+    *out = find_cached(process, mapping, *bias, cache);
+    if (*out) {
+        (*out)->users++;
         return 0;
-    return copy_from_memory(process, &headers, *bias, elf);
+    }
+    *out = malloc(sizeof(**out));
+    if (!*out)
+        return -ENOMEM;
+    **out = (struct shared_file){cache, 1, mapping->device, .inode = mapping->inode};
+    rc = open_file(process, mapping, &headers, *bias, *out);
+    if (rc < 0)
+        shared_file_release(*out);
+    return rc;
+}
+
+void shared_file_release(struct shared_file *file)
+{
+    if (--file->users > 0)
+        return;
+    for (size_t i = 0; file->cache && i < file->cache->files.count; i++)
+        if (file->cache->files.items[i] == file)
+            file->cache->files.items[i] = file->cache->files.items[--file->cache->files.count];
+    elf_file_close(&file->elf);
+    text_release(&file->identity);
+    free(file);
 }

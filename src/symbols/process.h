@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "symbols/elf_file.h"
+#include "symbols/tables.h"
 
 /* A private mapping of a file, or the vDSO. */
 struct mapping {
@@ -37,10 +37,12 @@ void process_release(struct process *process);
 int process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
 
 /*
- * Opens the very ELF file that an executable mapping shows, or failing that, rebuilds it from the
- * process's memory. Returns 0, or a negative errno if the mapping is not of a loaded object.
+ * Finds the file that an executable mapping shows: in the cache, which may be NULL; or on disk; or
+ * failing that, by rebuilding it from the process's memory. The caller becomes one of its users.
+ * Returns 0, or a negative errno if the mapping is not of a loaded object.
  */
-int process_open_elf(const struct process *process, const struct mapping *mapping,
-                     struct elf_file *elf, uint64_t *bias);
+int process_open_file(const struct process *process, const struct mapping *mapping,
+                      struct file_cache *cache, struct shared_file **out, uint64_t *bias);
+void shared_file_release(struct shared_file *file);
 
 #endif

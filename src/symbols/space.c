@@ -10,11 +10,16 @@ struct space {
     struct process process;
     VECTOR(struct object *) objects;
     const struct kallsyms *kernel;
+    struct file_cache *files;
+    size_t retentions;
+    bool is_closed;
 };
 
 struct owned_object {
     struct object object;
     struct object_tables tables;
+    char *path;
+    struct segment *segments;
 };
 
 static void object_destroy(struct object *object)
@@ -29,19 +34,20 @@ static void object_destroy(struct object *object)
     vector_release(&tables->symbols);
     arena_release(&tables->arena);
     elf_file_close(&tables->debug_elf);
-    elf_file_close(&tables->elf);
+    shared_file_release(tables->file);
+    free(((struct owned_object *)object)->path);
+    free(((struct owned_object *)object)->segments);
     free(object);
 }
 
 static int list_segments(struct object *object)
 {
     const struct elf_file *elf = &object->tables->elf;
-    struct segment *segments =
-        arena_array(&object->tables->arena, elf->header_count, sizeof(*segments));
+    struct segment *segments = calloc(elf->header_count + 1, sizeof(*segments));
 
     if (!segments)
         return -ENOMEM;
-    object->segments = segments;
+    object->segments = ((struct owned_object *)object)->segments = segments;
     object->start = UINT64_MAX;
     for (size_t i = 0; i < elf->header_count; i++) {
         const Elf64_Phdr *header = &elf->headers[i];
@@ -63,13 +69,24 @@ static int list_segments(struct object *object)
     return 0;
 }
 
+static const char *find_soname(const struct elf_file *elf)
+{
+    uint64_t offset = elf_file_dynamic_value(elf, DT_SONAME);
+
+    return offset ? bytes_string(elf_file_dynamic_table(elf, DT_STRTAB, 1), offset) : NULL;
+}
+
+static void name_object(struct object *object)
+{
+    const char *soname = find_soname(&object->tables->elf);
+
+    object->name = basename(soname && !object->is_executable ? soname : object->path);
+}
+
 static void identify(struct object *object, const struct process *process)
 {
     const struct elf_file *elf = &object->tables->elf;
-    uint64_t soname_offset = elf_file_dynamic_value(elf, DT_SONAME);
-    const char *soname =
-        soname_offset ? bytes_string(elf_file_dynamic_table(elf, DT_STRTAB, 1), soname_offset)
-                      : NULL;
+    const char *soname = find_soname(elf);
     bool was_run = object_segment_at(object, process->program_headers) != NULL;
 
     /* When the loader itself is run, it is the loader that maps the executable. */
@@ -80,46 +97,66 @@ static void identify(struct object *object, const struct process *process)
         object->is_loader = was_run && soname;
         object->is_executable = !soname && (was_run || elf_file_header(elf, PT_INTERP));
     }
-    object->is_vdso = object->tables->inode == 0;
+    object->is_vdso = object->tables->file->inode == 0;
     object->is_go = elf_file_section(elf, ".go.buildinfo") || elf_file_section(elf, ".gopclntab") ||
                     elf_file_section(elf, ".note.go.buildid");
-    object->name = basename(soname && !object->is_executable ? soname : object->path);
+    name_object(object);
+}
+
+/* Appends an object that is like `model` but for its tables. Takes one use of the file. */
+static struct object *append_object(struct space *space, const struct object *model,
+                                    struct shared_file *file)
+{
+    struct owned_object *owned = calloc(1, sizeof(*owned));
+
+    if (!owned) {
+        shared_file_release(file);
+        return NULL;
+    }
+
+    struct object *object = &owned->object;
+
+    *object = *model;
+    object->tables = &owned->tables;
+    object->segment_count = 0;
+    owned->tables.space = space;
+    owned->tables.file = file;
+    owned->tables.elf = file->elf;
+    owned->tables.exports = symtab_dynamic(&owned->tables.elf);
+    owned->tables.was_announced = model->is_gone;
+    object->path = owned->path = strdup(model->path);
+    if (!object->path || list_segments(object) < 0 || vector_push(&space->objects, object) < 0) {
+        object_destroy(object);
+        return NULL;
+    }
+    name_object(object);
+    return object;
 }
 
 /* Does nothing for a mapping that is not of an ELF object. Returns 0 or -ENOMEM. */
 static int add_object(struct space *space, const struct mapping *mapping)
 {
-    struct owned_object *owned = calloc(1, sizeof(*owned));
-    struct object *object;
-    int rc;
+    struct object model = {.path = mapping->path};
+    struct shared_file *file;
+    int rc = process_open_file(&space->process, mapping, space->files, &file, &model.bias);
 
-    if (!owned)
-        return -ENOMEM;
-    object = &owned->object;
-    object->tables = &owned->tables;
-    owned->tables.space = space;
-    owned->tables.device = mapping->device;
-    owned->tables.inode = mapping->inode;
-    rc = process_open_elf(&space->process, mapping, &owned->tables.elf, &object->bias);
-    if (rc == 0) {
-        object->path = arena_strdup(&owned->tables.arena, mapping->path);
-        rc = object->path ? list_segments(object) : -ENOMEM;
-    }
-    if (rc == 0) {
-        owned->tables.exports = symtab_dynamic(&owned->tables.elf);
-        identify(object, &space->process);
-        rc = vector_push(&space->objects, object);
-    }
     if (rc < 0)
-        object_destroy(object);
-    return rc == -ENOMEM ? rc : 0;
+        return rc == -ENOMEM ? rc : 0;
+
+    struct object *object = append_object(space, &model, file);
+
+    if (!object)
+        return -ENOMEM;
+    identify(object, &space->process);
+    return 0;
 }
 
 static bool mapping_shows(const struct mapping *mapping, const struct object *object)
 {
     const struct elf_file *elf = &object->tables->elf;
 
-    if (mapping->inode != object->tables->inode || mapping->device != object->tables->device)
+    if (mapping->inode != object->tables->file->inode ||
+        mapping->device != object->tables->file->device)
         return false;
     for (size_t i = 0; i < elf->header_count; i++) {
         const Elf64_Phdr *header = &elf->headers[i];
@@ -162,7 +199,7 @@ static int compare_objects(const void *left, const void *right)
     return (a->start < b->start) - (a->start > b->start);
 }
 
-int space_refresh(struct space *space, struct error *err)
+static int read_objects(struct space *space, struct error *err)
 {
     const struct process *process = &space->process;
     size_t old_count = space->objects.count;
@@ -188,7 +225,109 @@ int space_refresh(struct space *space, struct error *err)
     return rc < 0 ? error_no_memory(err) : 0;
 }
 
+int space_refresh(struct space *space, struct error *err)
+{
+    int rc = space->is_closed ? 0 : read_objects(space, err);
+
+    vector_release(&space->process.mappings);
+    text_release(&space->process.maps);
+    return rc;
+}
+
+const struct object *space_next_unloaded(struct space *space)
+{
+    for (size_t i = 0; i < space->objects.count; i++) {
+        const struct object *object = space->objects.items[i];
+
+        if (object->is_gone && !object->tables->was_announced) {
+            object->tables->was_announced = true;
+            return object;
+        }
+    }
+    return NULL;
+}
+
+static bool is_replaced(const struct space *space, size_t index)
+{
+    const struct object *object = space->objects.items[index];
+
+    if (!object->tables->was_announced || object->tables->is_kept)
+        return false;
+    for (size_t i = index + 1; i < space->objects.count; i++)
+        if (space->objects.items[i]->start < object->end &&
+            object->start < space->objects.items[i]->end)
+            return true;
+    return false;
+}
+
+void space_drop_replaced(struct space *space, size_t *boundary)
+{
+    size_t old_boundary = *boundary;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < space->objects.count; i++) {
+        struct object *object = space->objects.items[i];
+
+        if (is_replaced(space, i)) {
+            *boundary -= i < old_boundary;
+            object_destroy(object);
+            continue;
+        }
+        object->index = kept;
+        space->objects.items[kept++] = object;
+    }
+    space->objects.count = kept;
+}
+
+void object_keep(const struct object *object)
+{
+    object->tables->is_kept = true;
+}
+
+bool object_is_same_file(const struct object *left, const struct object *right)
+{
+    const struct text *one = &left->tables->file->identity;
+    const struct text *other = &right->tables->file->identity;
+
+    return one->length == other->length && memcmp(one->data, other->data, one->length) == 0;
+}
+
+void object_append_identity(const struct object *object, struct text *out)
+{
+    text_append(out, object->tables->file->identity.data, object->tables->file->identity.length);
+}
+
+struct space *space_fork(const struct space *parent, int pid)
+{
+    struct space *space = malloc(sizeof(*space));
+
+    if (!space)
+        return NULL;
+    *space = (struct space){.process = {.pid = pid, .memory = -1}, .files = parent->files};
+    for (size_t i = 0; i < parent->objects.count; i++) {
+        const struct object *object = parent->objects.items[i];
+
+        object->tables->file->users++;
+        if (!append_object(space, object, object->tables->file)) {
+            space_destroy(space);
+            return NULL;
+        }
+    }
+    return space;
+}
+
+struct space *space_retain(struct space *space)
+{
+    space->retentions++;
+    return space;
+}
+
 int space_create(int pid, struct space **out, struct error *err)
+{
+    return space_create_cached(pid, NULL, out, err);
+}
+
+int space_create_cached(int pid, struct file_cache *files, struct space **out, struct error *err)
 {
     struct space *space = calloc(1, sizeof(*space));
     int rc;
@@ -196,6 +335,7 @@ int space_create(int pid, struct space **out, struct error *err)
     if (!space)
         return error_no_memory(err);
     space->process = (struct process){.pid = pid, .memory = -1};
+    space->files = files;
     rc = space_refresh(space, err);
     if (rc == 0 && space->process.memory < 0)
         rc = error_set(err, -ESRCH, "process %d has ended, or is a kernel thread", pid);
@@ -218,7 +358,7 @@ struct space *space_of_kernel(const struct kallsyms *symbols)
 
 void space_destroy(struct space *space)
 {
-    if (!space)
+    if (!space || space->retentions-- > 0)
         return;
     for (size_t i = 0; i < space->objects.count; i++)
         object_destroy(space->objects.items[i]);
@@ -229,6 +369,7 @@ void space_destroy(struct space *space)
 
 void space_close(struct space *space)
 {
+    space->is_closed = true;
     process_release(&space->process);
 }
 

@@ -12,6 +12,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "base/vector.h"
 
 struct kallsyms;
 struct space;
@@ -29,7 +31,7 @@ struct segment {
     bool writable;
 };
 
-/* Lives, at the same place and index, as long as its space. */
+/* Lives as long as its space, unless it is unmapped and space_drop_replaced frees it. */
 struct object {
     size_t index;
     const char *name; /* a library's soname; otherwise the file's base name */
@@ -54,8 +56,22 @@ struct address_name {
     uint64_t offset;      /* from the symbol; with no symbol, from the module's bias */
 };
 
+/* The files that a group of spaces have open. A zeroed one is ready; it must outlive them. */
+struct file_cache {
+    VECTOR(struct shared_file *) files;
+};
+
 /* Reads the process's mappings as they are now. */
 int space_create(int pid, struct space **out, struct error *err);
+
+/* The same, but a file is opened once for all the spaces of a cache. `files` may be NULL. */
+int space_create_cached(int pid, struct file_cache *files, struct space **out, struct error *err);
+
+/* The space of a child that has just been forked. Reads nothing. NULL when memory runs out. */
+struct space *space_fork(const struct space *parent, int pid);
+
+/* A space is freed when it has been destroyed once more than it has been retained. */
+struct space *space_retain(struct space *space);
 void space_destroy(struct space *space);
 
 /* The process has ended: gives up what is no longer needed for naming its addresses. */
@@ -71,6 +87,22 @@ int space_pid(const struct space *space);
  * the loader is not half-way through mapping an object. Changes nothing once the process has ended.
  */
 int space_refresh(struct space *space, struct error *err);
+
+/* Yields each object that is gone, once; then NULL. */
+const struct object *space_next_unloaded(struct space *space);
+
+/*
+ * Frees the objects that are gone and whose place another has taken, which changes the indices of
+ * the rest. `boundary` is an index, and is kept between the same objects.
+ */
+void space_drop_replaced(struct space *space, size_t *boundary);
+
+/* Something points at the object, so it must live as long as its space. */
+void object_keep(const struct object *object);
+
+/* Files are told apart by build id and size, or for want of a build id by inode and time. */
+bool object_is_same_file(const struct object *left, const struct object *right);
+void object_append_identity(const struct object *object, struct text *out);
 
 size_t space_object_count(const struct space *space);
 const struct object *space_object(const struct space *space, size_t index);

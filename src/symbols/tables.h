@@ -19,15 +19,24 @@ struct slot {
     uint64_t resolver; /* or else, the function that it asks */
 };
 
+/* One open file, for all the objects that map it. It is closed with the last of them. */
+struct shared_file {
+    struct file_cache *cache; /* or NULL */
+    size_t users;
+    dev_t device; /* as a process's map gives them */
+    ino_t inode;
+    struct elf_file elf;
+    struct text identity;
+};
+
 struct object_tables {
     struct space *space;
-    struct elf_file elf;
+    struct shared_file *file;
+    struct elf_file elf; /* borrowed from `file` */
     struct elf_file debug_elf;
     struct symtab exports; /* and imports */
     const char *debug_path;
     struct attachment debuginfo;
-    dev_t device;
-    ino_t inode;
     struct arena arena;
 
     VECTOR(struct symbol) symbols;     /* by address; of several names, the best first */
@@ -37,6 +46,8 @@ struct object_tables {
     struct bytes frame_section;
     uint64_t frame_section_address;
 
+    bool is_kept;
+    bool was_announced; /* by space_next_unloaded */
     bool has_symbols;
     bool has_frames;
     bool has_slots;

@@ -1,4 +1,5 @@
 sources += files(
+  'arming.c',
   'procfs/gaps.c',
   'procfs/procfs.c',
   'ptrace/denial.c',
@@ -7,4 +8,5 @@ sources += files(
   'ptrace/spawn.c',
   'ptrace/tracee.c',
   'target.c',
+  'tree.c',
 )

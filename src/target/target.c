@@ -1,86 +1,80 @@
-#include "target/target.h"
-
+#include <link.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "symbols/space.h"
+#include "target/private.h"
 #include "target/procfs/procfs.h"
 #include "target/ptrace/private.h"
 
-struct target {
-    struct tracee *tracee;
-    struct space *space;
-    bool spawned;
-    bool status_is_anothers; /* a spawned command after an exec: its first target waits for it */
-    bool ended;
-    int status;
+enum {
+    MOST_LINK_NAMESPACES = 16
 };
 
 int target_adopt(struct tracee *tracee, struct target **out, struct error *err)
 {
-    struct target *target = calloc(1, sizeof(*target));
-    struct procfs_status status;
+    struct target *target = malloc(sizeof(*target));
 
     if (!target) {
         tracee_destroy(tracee);
         return error_no_memory(err);
     }
-    target->tracee = tracee;
-    target->spawned = tracee->never_ran;
-    target->status_is_anothers =
-        !target->spawned && procfs_status(tracee->pid, &status) == 0 && status.parent == getpid();
+    *target = (struct target){
+        .tracee = tracee,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .named_pid = tracee->pid,
+        .stage = tracee->never_ran ? TARGET_UNSTARTED : TARGET_RUNNING,
+        .was_spawned = tracee->never_ran,
+        .is_callers_child = !tracee->never_ran && tracee->parent == getpid(),
+    };
     *out = target;
     return 0;
 }
 
-int target_read_space(struct target *target, struct error *err)
-{
-    return space_create(target->tracee->pid, &target->space, err);
-}
-
-struct space *target_take_space(struct target *target)
-{
-    struct space *space = target->space;
-
-    target->space = NULL;
-    return space;
-}
-
 /* Takes the tracee, also on failure. */
-static int target_create(struct tracee *tracee, struct target **out, struct error *err)
+static int target_create(struct tracee *tracee, struct file_cache *files, struct target **out,
+                         struct error *err)
 {
     struct target *target = NULL;
     int rc = target_adopt(tracee, &target, err);
 
     if (rc == 0)
-        rc = target_read_space(target, err);
-    if (rc < 0)
+        rc = space_create_cached(tracee->pid, files, &target->space, err);
+    if (rc < 0) {
         target_destroy(target);
-    else
-        *out = target;
-    return rc;
+        return rc;
+    }
+    target->first_child_faults = procfs_child_faults(tracee->pid);
+    *out = target;
+    return 0;
 }
 
-int target_spawn(char *const *argv, struct target **out, struct error *err)
+int target_spawn(char *const *argv, struct file_cache *files, struct target **out,
+                 struct error *err)
 {
     struct tracee *tracee;
     int rc = tracee_spawn(argv, &tracee, err);
 
-    return rc < 0 ? rc : target_create(tracee, out, err);
+    return rc < 0 ? rc : target_create(tracee, files, out, err);
 }
 
-int target_open(int pid, struct target **out, struct error *err)
+int target_open(int pid, struct file_cache *files, struct target **out, struct error *err)
 {
-    struct tracee *tracee = NULL;
-    int rc = tracee_create(pid, &tracee, err);
+    struct tracee *tracee;
+    int rc = tracee_open(pid, &tracee, err);
 
-    if (rc == 0)
-        rc = tracee_open_memory(tracee, err);
-    if (rc == 0)
-        return target_create(tracee, out, err);
-    tracee_destroy(tracee);
-    return rc;
+    return rc < 0 ? rc : target_create(tracee, files, out, err);
+}
+
+void target_replace_program(struct target *target, struct tracee *tracee)
+{
+    tracee_destroy(target->tracee);
+    space_destroy(target->space);
+    target->tracee = tracee;
+    target->space = NULL;
+    target->first_new_object = 0;
+    target->has_made_exec = true;
 }
 
 void target_destroy(struct target *target)
@@ -99,17 +93,42 @@ int target_pid(const struct target *target)
 
 bool target_was_spawned(const struct target *target)
 {
-    return target->spawned;
+    return target->was_spawned;
 }
 
-struct space *target_space(struct target *target)
+bool target_has_made_exec(const struct target *target)
+{
+    return target->has_made_exec;
+}
+
+struct space *target_space(const struct target *target)
 {
     return target->space;
 }
 
-struct tracee *target_tracee(struct target *target)
+struct tracee *target_tracee(const struct target *target)
 {
     return target->tracee;
+}
+
+enum target_stage target_stage(const struct target *target)
+{
+    return target->stage;
+}
+
+int target_named_pid(const struct target *target)
+{
+    return target->named_pid;
+}
+
+uint32_t target_space_number(const struct target *target)
+{
+    return target->space_number;
+}
+
+size_t target_first_new_object(const struct target *target)
+{
+    return target->first_new_object;
 }
 
 int target_exit_descriptor(const struct target *target)
@@ -121,13 +140,70 @@ bool target_has_ended(struct target *target, int *status)
 {
     struct pollfd end = {.fd = target->tracee->descriptor, .events = POLLIN};
 
-    if (!target->ended && poll(&end, 1, 0) > 0) {
-        target->ended = true;
+    if (!target->has_ended && poll(&end, 1, 0) > 0) {
+        /* A command's entry in /proc stays until it is waited for. */
+        if (target->was_spawned)
+            target_has_had_children(target);
+        target->has_ended = true;
         /* If it died while it was held, its own parent hears of that only after this. */
-        if (!target->status_is_anothers)
-            waitpid(target->tracee->pid, &target->status, WNOHANG | __WALL);
+        if (!target->is_callers_child)
+            waitpid(target_pid(target), &target->status, WNOHANG | __WALL);
     }
     if (status)
-        *status = target->spawned ? target->status : 0;
-    return target->ended;
+        *status = target->was_spawned ? target->status : 0;
+    return target->has_ended;
+}
+
+bool target_has_had_children(struct target *target)
+{
+    procfs_tids children = {0};
+
+    if (target->had_children || target->has_ended)
+        return target->had_children;
+    procfs_children(target_pid(target), &children);
+    /* A shell's only child may be dowse. */
+    target->had_children = children.count > 1 ||
+                           (children.count == 1 && children.items[0] != getpid()) ||
+                           procfs_child_faults(target_pid(target)) > target->first_child_faults;
+    vector_release(&children);
+    return target->had_children;
+}
+
+bool target_try_lock(struct target *target)
+{
+    return pthread_mutex_trylock(&target->lock) == 0;
+}
+
+void target_unlock(struct target *target)
+{
+    pthread_mutex_unlock(&target->lock);
+}
+
+/* An executable that names _r_debug has a copy of it, which the loader never updates. */
+static uint64_t find_loader_state(struct space *space)
+{
+    for (size_t i = 0; i < space_object_count(space); i++)
+        if (space_object(space, i)->is_loader)
+            return object_find_symbol(space_object(space, i), "_r_debug");
+    return space_find_symbol(space, "_r_debug");
+}
+
+/* From version 2 on, each namespace of dlmopen has a state of its own, and they form a list. */
+bool target_loader_is_at_rest(const struct target *target)
+{
+    uint64_t address = find_loader_state(target->space);
+    struct error ignored;
+
+    for (int i = 0; address && i < MOST_LINK_NAMESPACES; i++) {
+        struct r_debug state;
+
+        if (tracee_read(target->tracee, address, &state, sizeof(state), &ignored) < 0)
+            break;
+        if (state.r_state != RT_CONSISTENT)
+            return false;
+        if (state.r_version < 2 || tracee_read(target->tracee, address + sizeof(state), &address,
+                                               sizeof(address), &ignored) < 0)
+            break;
+    }
+    return true;
 }

@@ -60,7 +60,8 @@ static int add_demand(struct attacher *attacher, const struct enabling *enabling
     return 0;
 }
 
-static int gather_demands(struct attacher *attacher)
+/* Gathers for every enabling, or with a placement for those that are yet to be attached there. */
+static int gather_demands(struct attacher *attacher, const struct placement *placement)
 {
     size_t count;
     const struct enabling *enablings = script_enablings(attacher->setup->script, &count);
@@ -73,8 +74,15 @@ static int gather_demands(struct attacher *attacher)
     size_t *places = calloc(last_id + 1, sizeof(*places));
     int rc = places ? 0 : -ENOMEM;
 
-    for (; rc == 0 && attacher->gathered < count; attacher->gathered++)
-        rc = add_demand(attacher, &enablings[attacher->gathered], places);
+    for (size_t i = 0; rc == 0 && i < count; i++) {
+        struct enabling enabling = enablings[i];
+
+        if (placement)
+            enabling.probe = placement_find(placement, enabling.probe->id);
+        if (enabling.probe &&
+            (enabling.probe != enablings[i].probe || i >= attacher->first_enablings))
+            rc = add_demand(attacher, &enabling, places);
+    }
     free(places);
     return rc;
 }
@@ -104,8 +112,9 @@ int attacher_plan(struct attacher *attacher, const struct engine_setup *setup, s
 {
     attacher->setup = setup;
     attacher->kernel = catalog_kernel(setup->catalog);
-    if (gather_demands(attacher) < 0)
+    if (gather_demands(attacher, NULL) < 0)
         return error_no_memory(err);
+    script_enablings(setup->script, &attacher->first_enablings);
     /* There is no telling what a later library or program has. */
     if (setup->target_count > 0 && (setup->options->zdefs || setup->options->follow))
         attacher->event_size = LARGEST_USER_EVENT;
@@ -149,7 +158,8 @@ int attacher_attach(struct attacher *attacher, struct ebpf_machine *machine, str
     return rc;
 }
 
-int attacher_attach_later(struct attacher *attacher, struct error *err)
+int attacher_attach_placed(struct attacher *attacher, const struct placement *placement,
+                           struct error *err)
 {
     demand_list *demands = &attacher->demands[KERNEL_NONE];
     size_t count;
@@ -157,7 +167,7 @@ int attacher_attach_later(struct attacher *attacher, struct error *err)
     int rc = ebpf_machine_enable(attacher->machine, enablings, count, err);
 
     demands->count = 0;
-    if (rc == 0 && gather_demands(attacher) < 0)
+    if (rc == 0 && gather_demands(attacher, placement) < 0)
         rc = error_no_memory(err);
     return rc == 0 && demands->count > 0 ? attach_uprobes(attacher, demands, err) : rc;
 }

@@ -41,7 +41,7 @@ struct attacher {
     struct ebpf_machine *machine;
     demand_list demands[KERNEL_SOURCE_COUNT]; /* those in processes are under KERNEL_NONE */
     uint32_t event_size;
-    size_t gathered; /* of the script's enablings */
+    size_t first_enablings; /* how many the script had at the start */
     VECTOR(int) programs;
     VECTOR(struct link) links;
     struct closing closing;
@@ -52,8 +52,9 @@ struct attacher {
 int attacher_plan(struct attacher *attacher, const struct engine_setup *setup, struct error *err);
 int attacher_attach(struct attacher *attacher, struct ebpf_machine *machine, struct error *err);
 
-/* Attaches the user probes that script_rematch has found since. */
-int attacher_attach_later(struct attacher *attacher, struct error *err);
+/* Attaches a process's probes, but for those that attacher_attach has. */
+int attacher_attach_placed(struct attacher *attacher, const struct placement *placement,
+                           struct error *err);
 
 /* Each removes uprobes: all of a process's, or those in objects that are gone. */
 void attacher_detach_process(struct attacher *attacher, const struct space *space, bool waits);

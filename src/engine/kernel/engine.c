@@ -1,8 +1,7 @@
 #include "engine/kernel/engine.h"
 
-#include "engine/kernel/processes.h"
-#include "target/ptrace/tracee.h"
-#include "target/target.h"
+#include "engine/kernel/following.h"
+#include "engine/kernel/spaces.h"
 
 struct kernel_engine {
     struct engine base;
@@ -10,7 +9,7 @@ struct kernel_engine {
     struct attacher attacher;
     struct ebpf_machine *machine;
     struct spaces spaces;
-    struct processes processes;
+    struct following following;
     bool told_of_32_bit_calls;
 };
 
@@ -54,7 +53,8 @@ static enum engine_state state(struct engine *engine, int *exit_status)
     struct kernel_engine *self = self_of(engine);
     enum engine_state state = ebpf_machine_state(self->machine, exit_status);
 
-    return state == ENGINE_RUNNING && self->setup.target_count && !self->processes.members.count
+    return state == ENGINE_RUNNING && self->setup.target_count && !tree_count(self->setup.tree) &&
+                   !following_expects_child(&self->following)
                ? ENGINE_FINISHED
                : state;
 }
@@ -72,24 +72,9 @@ static int fire(struct engine *engine, const struct probe *probe, struct error *
     return rc;
 }
 
-static int start(struct engine *engine, struct error *err)
-{
-    struct kernel_engine *self = self_of(engine);
-    int status;
-
-    (void)err;
-    if (state(engine, &status) == ENGINE_RUNNING)
-        for (size_t i = 0; i < self->setup.target_count; i++)
-            tracee_release(target_tracee(self->setup.targets[i]));
-    return 0;
-}
-
 static int wait_for_events(struct engine *engine, int64_t nanoseconds, struct error *err)
 {
-    struct kernel_engine *self = self_of(engine);
-
-    return processes_wait(&self->processes, ebpf_machine_descriptor(self->machine), nanoseconds,
-                          err);
+    return tree_wait(self_of(engine)->setup.tree, nanoseconds, err);
 }
 
 static int drain(struct engine *engine, struct error *err)
@@ -128,7 +113,7 @@ static int stop(struct engine *engine, struct error *err)
 {
     (void)err;
     ebpf_machine_stop(self_of(engine)->machine);
-    processes_stop(&self_of(engine)->processes);
+    following_stop(&self_of(engine)->following);
     misses_end(&self_of(engine)->attacher);
     return 0;
 }
@@ -137,7 +122,10 @@ static struct space *space(struct engine *engine, uint32_t number)
 {
     struct kernel_engine *self = self_of(engine);
 
-    return number ? spaces_find(&self->spaces, (int)number) : kernel_space(self->attacher.kernel);
+    if (!number)
+        return kernel_space(self->attacher.kernel);
+    return spaces_find(&self->spaces, (int)number,
+                       tree_space_of_pid(self->setup.tree, (int)number));
 }
 
 static void destroy(struct engine *engine)
@@ -146,7 +134,7 @@ static void destroy(struct engine *engine)
 
     if (self->machine)
         ebpf_machine_stop(self->machine);
-    processes_release(&self->processes);
+    following_stop(&self->following);
     attacher_release(&self->attacher);
     ebpf_machine_destroy(self->machine);
     spaces_release(&self->spaces);
@@ -155,7 +143,6 @@ static void destroy(struct engine *engine)
 
 static const struct engine_operations operations = {
     .fire = fire,
-    .start = start,
     .wait = wait_for_events,
     .drain = drain,
     .snapshot = snapshot,
@@ -185,7 +172,7 @@ static int prepare(struct kernel_engine *self, struct error *err)
     if (rc == 0)
         rc = attacher_attach(&self->attacher, self->machine, err);
     if (rc == 0)
-        rc = processes_start(&self->processes, &self->attacher, &self->spaces, err);
+        rc = following_start(&self->following, &self->attacher, err);
     if (rc < 0)
         return rc;
     if (setup->options->bufpolicy == BUFFER_BLOCK)

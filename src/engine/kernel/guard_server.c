@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "base/helper_thread.h"
 #include "runtime/clock.h"
 #include "runtime/system.h"
 #include "target/ptrace/private.h"
@@ -210,22 +211,6 @@ static void *attend(void *context)
     return NULL;
 }
 
-/* Signals are for dowse's main thread. */
-static int start_thread(struct guard_server *server, struct error *err)
-{
-    sigset_t all;
-    sigset_t saved;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-    int rc = pthread_create(&server->thread, NULL, attend, server);
-
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    server->has_thread = rc == 0;
-    return rc ? error_set(err, -rc, "cannot start a thread: %s", strerror(rc)) : 0;
-}
-
 int guard_server_create(struct ebpf_machine *machine, struct guard_server **out, struct error *err)
 {
     struct guard_server *server = malloc(sizeof(*server));
@@ -246,7 +231,8 @@ int guard_server_create(struct ebpf_machine *machine, struct guard_server **out,
     if (rc >= 0 && (!server->requests || server->arrivals < 0 || server->dismissals < 0))
         rc = error_errno(err, "cannot listen for new libraries and children");
     if (rc >= 0)
-        rc = start_thread(server, err);
+        rc = helper_thread_start(&server->thread, attend, server, err);
+    server->has_thread = rc == 0;
     if (rc < 0)
         guard_server_destroy(server);
     else

@@ -15,6 +15,7 @@
 struct search {
     struct probe probe; /* stands for them in a message */
     int named_pid;
+    unsigned what;
     struct uprobe_batch batch;
 };
 
@@ -29,6 +30,8 @@ static int add_instruction(void *search, uint64_t address, uint32_t number, bool
 {
     if (number == SYS_execve || number == SYS_execveat)
         return add_guard(search, address, EBPF_GUARD_EXEC);
+    if (!(((struct search *)search)->what & GUARD_FORKS))
+        return 0;
     if (number == SYS_vfork)
         return add_guard(search, address, EBPF_GUARD_VFORK);
     if (!arguments_ready || number == SYS_fork)
@@ -43,9 +46,11 @@ static int add_system_calls(struct search *search)
     const struct object *object = search->probe.object;
     int rc = scan_system_calls(object, numbers, ARRAY_LENGTH(numbers), add_instruction, search);
 
-    return rc < 0 ? rc
-                  : add_guard(search, object_find_symbol(object, "syscall"),
-                              EBPF_GUARD_SYSCALL_FUNCTION);
+    /* A trap in syscall() slows every futex of some runtimes, so only -x follow pays for one. */
+    return rc < 0 || !(search->what & GUARD_FORKS)
+               ? rc
+               : add_guard(search, object_find_symbol(object, "syscall"),
+                           EBPF_GUARD_SYSCALL_FUNCTION);
 }
 
 int guards_attach(struct attacher *attacher, struct space *space, int named_pid, unsigned what,
@@ -63,14 +68,16 @@ int guards_attach(struct attacher *attacher, struct space *space, int named_pid,
                                           .space = space,
                                           .object = object},
                                 .named_pid = named_pid,
+                                .what = what,
                                 .batch.is_guard = true};
 
         if (what & GUARD_LIBRARIES && (object->is_loader || object->is_executable))
             rc = add_guard(&search, object_find_symbol(object, "_dl_debug_state"),
                            EBPF_GUARD_LOADER);
-        if (what & GUARD_CHILDREN && object->is_go)
+        if (what & GUARD_FORKS && object->is_go)
             attacher_notice(attacher, "the children of Go code are not followed");
-        else if (rc == 0 && what & GUARD_CHILDREN && (object == library || object->is_executable))
+        else if (rc == 0 && what & GUARD_EXECS && !object->is_go &&
+                 (object == library || object->is_executable))
             rc = add_system_calls(&search);
         rc = rc < 0 ? error_no_memory(err) : uprobe_batch_attach(attacher, &search.batch, err);
         uprobe_batch_release(&search.batch);

@@ -8,7 +8,8 @@
 
 enum guarded {
     GUARD_LIBRARIES = 1 << 0, /* before the loader maps or unmaps one, and after */
-    GUARD_CHILDREN = 1 << 1,  /* before each fork and exec of the C library or the executable */
+    GUARD_EXECS = 1 << 1,     /* before each exec of the C library or the executable */
+    GUARD_FORKS = 1 << 2,     /* likewise; it needs GUARD_EXECS */
 };
 
 /* `what` is a set of those. */

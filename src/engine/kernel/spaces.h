@@ -8,20 +8,15 @@
 #define DOWSE_ENGINE_KERNEL_SPACES_H
 
 #include "base/map.h"
-#include "base/vector.h"
 #include "symbols/space.h"
 
 struct spaces {
     struct map by_pid;
-    VECTOR(struct space *) replaced; /* totals may still hold their names */
     uint64_t generation;
 };
 
-/* Adds a space that another owns, in place of any that its pid had. Returns 0 or -ENOMEM. */
-int spaces_borrow(struct spaces *spaces, struct space *space);
-
-/* Returns NULL if the process cannot be read. */
-struct space *spaces_find(struct spaces *spaces, int pid);
+/* `traced` is the tree's space for that pid, if it has one. Returns NULL if it cannot be read. */
+struct space *spaces_find(struct spaces *spaces, int pid, struct space *traced);
 
 /* Has each space read again when it is next found, as its process may have mapped more. */
 void spaces_grow_stale(struct spaces *spaces);

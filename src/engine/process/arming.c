@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "engine/process/sites.h"
+#include "executor/native/layout.h"
 #include "symbols/space.h"
 #include "target/procfs/procfs.h"
 #include "target/target.h"
@@ -160,28 +161,27 @@ static int install(struct sites *sites, struct error *err)
     return rc < 0 ? rc : install_hooks(sites, err);
 }
 
-static bool needs_agent(const struct traced *traced, const struct enabling *enablings, size_t count)
+/* A process with no probes needs guards if a library, a child or a new program may have some. */
+static bool needs_agent(const struct sites *sites)
 {
+    const struct traced *traced = sites->traced;
     const struct options *options = traced->tracing->setup.options;
 
-    for (size_t i = 0; i < count; i++)
-        if (enablings[i].probe->space == target_space(traced->target))
-            return true;
-    return options->zdefs || options->follow || traced->installed.agent.blob;
+    return sites->placement.probes.count || options->zdefs || options->follow ||
+           traced->installed.agent.blob || target_has_made_exec(traced->target);
 }
 
 /* Clears up after dead dowses, and finds whether this one can join any that live. */
-static int join(struct traced *traced, const struct enabling *enablings, size_t count,
-                struct error *err)
+static int join(const struct sites *sites, struct error *err)
 {
+    struct traced *traced = sites->traced;
     const struct options *options = traced->tracing->setup.options;
     int rc = ledger_recover(target_tracee(traced->target), target_pid(traced->target), err);
 
     if (rc != -EBUSY || options->follow || options->zdefs)
         return rc;
-    for (size_t i = 0; i < count; i++)
-        if (enablings[i].probe->space == target_space(traced->target) &&
-            !enablings[i].probe->is_event)
+    for (size_t i = 0; i < sites->placement.probes.count; i++)
+        if (!sites->placement.probes.items[i]->is_event)
             return rc;
     traced->is_guest = true;
     error_format(err,
@@ -209,35 +209,70 @@ static int take_turn(int pid)
     return folder;
 }
 
-int traced_arm(struct traced *traced, struct error *err)
+/* The hook that was waiting for this comes out, so that all the code can be planned as one. */
+static int finish_loading(struct traced *traced, struct error *err)
 {
-    const struct engine_setup *setup = &traced->tracing->setup;
-    struct jit jit = {script_program(setup->script), machine_layout(traced->tracing->machine),
+    struct ledger ledger = traced_ledger(traced);
+    int rc = ledger_restore(&ledger, err);
+
+    return rc < 0 ? rc : traced_describe_loaded(traced, err);
+}
+
+/* Matching may have given the script more clauses. */
+static int start_image(struct sites *sites, struct error *err)
+{
+    const struct tracing *tracing = sites->traced->tracing;
+    struct jit jit = {script_program(tracing->setup.script), machine_layout(tracing->machine),
                       NULL};
-    struct space *space = target_space(traced->target);
-    struct image_builder image = {0};
-    struct sites sites = {.traced = traced, .image = &image, .first_object = traced->armed_objects};
     size_t count;
-    const struct enabling *enablings = script_enablings(setup->script, &count);
+    const struct enabling *enablings = script_enablings(tracing->setup.script, &count);
+    int rc = layout_fits(jit.layout, jit.program, err);
+
+    if (rc == 0)
+        rc = machine_enable(tracing->machine, enablings, count, err);
+    return rc < 0 ? rc
+                  : image_start(sites->image, &jit, tracing->setup.options->jit, enablings, count,
+                                err);
+}
+
+static int arm_sites(struct sites *sites, struct error *err)
+{
+    struct traced *traced = sites->traced;
     int turn = -1;
     int rc = 0;
 
-    if (sites.first_object == space_object_count(space) || !needs_agent(traced, enablings, count))
-        return 0;
-    if (!traced->awaits_loader)
-        traced->armed_objects = space_object_count(space);
     if (!traced->is_new && !traced->installed.agent.blob) {
-        turn = take_turn(target_pid(traced->target));
-        rc = join(traced, enablings, count, err);
+        turn = take_turn(traced->pid);
+        rc = join(sites, err);
     }
     if (rc == 0)
-        rc = image_start(&image, &jit, setup->options->jit, enablings, count, err);
+        rc = start_image(sites, err);
     if (rc == 0)
-        rc = plan_create(space, sites.first_object, &sites.plan, err);
+        rc = plan_create(target_space(traced->target), sites->first_object, &sites->plan, err);
     if (rc == 0)
-        rc = install(&sites, err);
+        rc = install(sites, err);
     if (turn >= 0)
         close(turn);
+    return rc;
+}
+
+int traced_arm(struct traced *traced, struct error *err)
+{
+    enum target_stage stage = target_stage(traced->target);
+    struct image_builder image = {0};
+    struct sites sites = {
+        .traced = traced, .image = &image, .first_object = target_first_new_object(traced->target)};
+    int rc = 0;
+
+    traced->is_new = stage != TARGET_RUNNING;
+    traced->awaits_loader = stage == TARGET_LOADING;
+    if (stage == TARGET_LOADED && traced->installed.ledger)
+        rc = finish_loading(traced, err);
+    if (rc == 0)
+        rc = matcher_place(traced->tracing->setup.matcher, traced->target, &sites.placement, err);
+    if (rc == 0 && needs_agent(&sites))
+        rc = arm_sites(&sites, err);
+    traced->is_new = false;
     plan_destroy(sites.plan);
     sites_release(&sites);
     image_release(&image);

@@ -1,10 +1,9 @@
 #include "engine/process/engine.h"
 
-#include <poll.h>
-
-#include "engine/process/family.h"
-#include "runtime/clock.h"
-#include "target/target.h"
+#include "dif/usage.h"
+#include "engine/process/forks.h"
+#include "engine/process/requests.h"
+#include "symbols/space.h"
 
 /* Under bufpolicy=block a thread may be waiting for the next drain. */
 enum {
@@ -14,8 +13,7 @@ enum {
 struct process_engine {
     struct engine base;
     struct tracing tracing;
-    struct family family;
-    VECTOR(struct pollfd) watched;
+    struct tree_observer observer;
 };
 
 static struct process_engine *self_of(struct engine *engine)
@@ -27,6 +25,94 @@ static struct machine *machine_of(struct engine *engine)
 {
     return self_of(engine)->tracing.machine;
 }
+
+/* The tree's observer. */
+
+static void serve(void *context)
+{
+    requests_serve(&self_of(context)->tracing);
+}
+
+static void hand_over(void *context)
+{
+    forks_hand_over(self_of(context)->tracing.forks);
+}
+
+static int arm(void *context, struct target *target, struct error *err)
+{
+    struct process_engine *self = context;
+    struct tracing *tracing = &self->tracing;
+    struct traced *traced = forks_find(tracing->forks, target);
+    int rc = traced ? 0 : forks_add(tracing->forks, target, &traced, err);
+
+    if (rc == 0)
+        rc = traced_arm(traced, err);
+    if (tracing->listener && self->observer.descriptors[0] < 0) {
+        struct error why;
+
+        self->observer.descriptors[0] = listener_descriptor(tracing->listener);
+        if (forks_start(tracing->forks, &why) < 0)
+            traced_notice(tracing, why.message);
+    }
+    return rc;
+}
+
+/* The thread that followed the fork has done all that the child needs. */
+static void inherit(void *context, struct target *child)
+{
+    (void)context;
+    (void)child;
+}
+
+/* Keys get their names as they are collected, which must be before the addresses are used again. */
+static int unload(void *context, struct target *target, const struct object *object,
+                  struct error *err)
+{
+    struct tracing *tracing = &self_of(context)->tracing;
+    const struct traced *traced = forks_find(tracing->forks, target);
+
+    if (!traced || !traced->installed.ledger)
+        return 0;
+
+    struct ledger ledger = traced_ledger(traced);
+    int rc = ledger_forget(&ledger, object->start, object->end, err);
+
+    if (rc == 0 && dif_has_addresses_in_keys(script_program(tracing->setup.script)))
+        rc = machine_collect(tracing->machine, err);
+    return rc;
+}
+
+static void detach(struct traced *traced)
+{
+    struct ledger ledger = traced_ledger(traced);
+    struct error why;
+
+    if (!ledger.address || tracee_never_ran(ledger.tracee))
+        return;
+
+    int rc = ledger_close(&ledger, &why);
+
+    traced->installed.ledger = 0;
+    if (rc < 0 && rc != -ESRCH && rc != -ESTALE) {
+        error_prefix(&why, "pid %d keeps its probes, which now do nothing", ledger.pid);
+        traced_notice(traced->tracing, why.message);
+    }
+}
+
+static void forget(void *context, struct target *target, enum tree_departure why)
+{
+    struct tracing *tracing = &self_of(context)->tracing;
+    struct traced *traced = forks_find(tracing->forks, target);
+
+    if (!traced)
+        return;
+    if (why == TREE_ABANDONED)
+        detach(traced);
+    machine_forget_process(tracing->machine, target_pid(target));
+    forks_remove(tracing->forks, traced);
+}
+
+/* The engine. */
 
 static int fire(struct engine *engine, const struct probe *probe, struct error *err)
 {
@@ -40,62 +126,23 @@ static int fire(struct engine *engine, const struct probe *probe, struct error *
 
 static enum engine_state state(struct engine *engine, int *exit_status)
 {
-    struct process_engine *self = self_of(engine);
+    const struct engine_setup *setup = &self_of(engine)->tracing.setup;
     enum engine_state state = machine_state(machine_of(engine), exit_status);
 
-    if (state == ENGINE_RUNNING && self->tracing.setup.target_count && !self->family.members.count)
-        return ENGINE_FINISHED;
-    return state;
-}
-
-static int start(struct engine *engine, struct error *err)
-{
-    int status;
-
-    return state(engine, &status) == ENGINE_RUNNING ? family_start(&self_of(engine)->family, err)
-                                                    : 0;
-}
-
-/* The listener comes first, then each member's end. */
-static int list_descriptors(struct process_engine *self)
-{
-    const struct listener *listener = self->tracing.listener;
-    struct pollfd watch = {listener ? listener_descriptor(listener) : -1, POLLIN, 0};
-
-    self->watched.count = 0;
-
-    int rc = vector_push(&self->watched, watch);
-
-    for (size_t i = 0; rc == 0 && i < self->family.members.count; i++) {
-        watch.fd = target_exit_descriptor(self->family.members.items[i]->target);
-        rc = vector_push(&self->watched, watch);
-    }
-    return rc;
+    return state == ENGINE_RUNNING && setup->target_count && !tree_count(setup->tree)
+               ? ENGINE_FINISHED
+               : state;
 }
 
 static int wait_for_events(struct engine *engine, int64_t nanoseconds, struct error *err)
 {
-    struct process_engine *self = self_of(engine);
+    const struct engine_setup *setup = &self_of(engine)->tracing.setup;
 
-    if (list_descriptors(self) < 0)
-        return error_no_memory(err);
     if (machine_is_behind(machine_of(engine)))
         nanoseconds = 0;
-    if (self->tracing.setup.options->bufpolicy == BUFFER_BLOCK &&
-        nanoseconds > LONGEST_BLOCKING_WAIT)
+    if (setup->options->bufpolicy == BUFFER_BLOCK && nanoseconds > LONGEST_BLOCKING_WAIT)
         nanoseconds = LONGEST_BLOCKING_WAIT;
-
-    struct timespec timeout = {nanoseconds / NANOSECONDS_PER_SECOND,
-                               nanoseconds % NANOSECONDS_PER_SECOND};
-    int ready = ppoll(self->watched.items, self->watched.count, &timeout, NULL);
-
-    if (ready < 0 && errno != EINTR)
-        return error_errno(err, "cannot wait for the traced processes");
-    if (ready > (self->watched.items[0].revents != 0))
-        family_reap(&self->family);
-    /* A thread that may make no system call cannot ring. */
-    family_serve(&self->family);
-    return 0;
+    return tree_wait(setup->tree, nanoseconds, err);
 }
 
 static int drain(struct engine *engine, struct error *err)
@@ -115,37 +162,49 @@ static int collect(struct engine *engine, struct error *err)
 
 static int stop(struct engine *engine, struct error *err)
 {
-    struct family *family = &self_of(engine)->family;
+    struct tracing *tracing = &self_of(engine)->tracing;
+    struct tree *tree = tracing->setup.tree;
+    bool has_threads = false;
 
-    family_reap(family);
+    forks_stop(tracing->forks);
+    for (size_t i = 0; i < tree_count(tree); i++) {
+        struct target *target = tree_member(tree, i);
 
-    int rc = machine_stop(machine_of(engine), family->members.count > 0, err);
+        if (target_has_ended(target, NULL))
+            forget(engine, target, TREE_ENDED);
+        else
+            has_threads = true;
+    }
 
-    family_detach(family);
+    int rc = machine_stop(tracing->machine, has_threads, err);
+
+    for (size_t i = 0; i < tree_count(tree); i++) {
+        struct traced *traced = forks_find(tracing->forks, tree_member(tree, i));
+
+        if (traced)
+            detach(traced);
+    }
     return rc;
 }
 
 static struct space *space(struct engine *engine, uint32_t number)
 {
-    const struct family *family = &self_of(engine)->family;
-
-    return number - 1 < family->spaces.count ? family->spaces.items[number - 1] : NULL;
+    return tree_space(self_of(engine)->tracing.setup.tree, number);
 }
 
 static void destroy(struct engine *engine)
 {
     struct process_engine *self = self_of(engine);
 
-    family_release(&self->family);
+    forks_destroy(self->tracing.forks);
+    tree_ignore(self->tracing.setup.tree, &self->observer);
     listener_destroy(self->tracing.listener);
     machine_destroy(self->tracing.machine);
-    vector_release(&self->watched);
     free(self);
 }
 
 static const struct engine_operations operations = {
     .fire = fire,
-    .start = start,
     .wait = wait_for_events,
     .drain = drain,
     .snapshot = snapshot,
@@ -166,6 +225,8 @@ int process_engine_create(const struct engine_setup *setup, struct engine **out,
         return error_no_memory(err);
     self->base.operations = &operations;
     self->tracing.setup = *setup;
+    self->observer =
+        (struct tree_observer){self, {-1, -1}, serve, hand_over, arm, inherit, unload, forget};
 
     int rc = machine_create(script_program(setup->script), setup->options,
                             &self->tracing.setup.sink, &self->tracing.machine, err);
@@ -173,7 +234,9 @@ int process_engine_create(const struct engine_setup *setup, struct engine **out,
     if (rc == 0)
         rc = machine_enable(self->tracing.machine, enablings, count, err);
     if (rc == 0)
-        rc = family_init(&self->family, &self->tracing, err);
+        rc = forks_create(&self->tracing, &self->tracing.forks, err);
+    if (rc == 0)
+        rc = tree_observe(setup->tree, &self->observer, err);
     if (rc < 0) {
         destroy(&self->base);
         return rc;

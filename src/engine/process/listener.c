@@ -1,17 +1,17 @@
 #include "engine/process/listener.h"
 
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/helper_thread.h"
 #include "runtime/system.h"
 
 struct listener {
-    struct post_office *post;
+    struct post_office *queue;
     int descriptor;
+    sem_t requests;
     pthread_t thread;
     sem_t started;
     bool closing;
@@ -21,65 +21,65 @@ struct listener {
     struct robust_list link;
 };
 
-static void *listen_for_rings(void *argument)
+static void become_owner(struct listener *listener)
 {
-    /* A traced process could undo a change of the bell, and so hide the one that ends this. */
-    const struct timespec longest = {.tv_sec = 1};
-    struct listener *listener = argument;
-    struct post_office *post = listener->post;
-    uint32_t heard = load_acquire(&post->wakeups);
+    struct post_office *queue = listener->queue;
 
     listener->link.next = &listener->held.list;
     listener->held.list.next = &listener->link;
-    listener->held.futex_offset = (long)((uintptr_t)&post->owner - (uintptr_t)&listener->link);
+    listener->held.futex_offset = (long)((uintptr_t)&queue->owner - (uintptr_t)&listener->link);
     syscall(SYS_set_robust_list, &listener->held, sizeof(listener->held));
-    store_release(&post->owner, (uint32_t)gettid());
-    sem_post(&listener->started);
+    store_release(&queue->owner, (uint32_t)gettid());
+}
 
+/* A thread that may make no system call cannot wake this one, which looks at each heartbeat. */
+static void *listen_for_requests(void *argument)
+{
+    const struct timespec interval = {.tv_nsec = REQUEST_HEARTBEAT_NANOSECONDS};
+    struct listener *listener = argument;
+    struct post_office *queue = listener->queue;
+    uint32_t heard = load_acquire(&queue->wakeups);
+
+    become_owner(listener);
+    __atomic_fetch_add(&queue->heartbeat, 1, __ATOMIC_RELAXED);
+    sem_post(&listener->started);
     while (!load_acquire(&listener->closing)) {
-        syscall(SYS_futex, &post->wakeups, FUTEX_WAIT, heard, &longest);
-        heard = load_acquire(&post->wakeups);
-        eventfd_write(listener->descriptor, 1);
+        syscall(SYS_futex, &queue->wakeups, FUTEX_WAIT, heard, &interval);
+        __atomic_fetch_add(&queue->heartbeat, 1, __ATOMIC_RELAXED);
+        if (load_acquire(&queue->wakeups) == heard)
+            continue;
+        heard = load_acquire(&queue->wakeups);
+        for (struct visit visit = {0}; listener_next(listener, &visit);) {
+            if (visit.request.kind != REQUEST_LOADER)
+                sem_post(&listener->requests);
+            if (visit.request.kind != REQUEST_FORK)
+                eventfd_write(listener->descriptor, 1);
+        }
     }
     return NULL;
 }
 
-static int start_thread(struct listener *listener)
-{
-    sigset_t all;
-    sigset_t saved;
-
-    sem_init(&listener->started, 0, 0);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-    int rc = pthread_create(&listener->thread, NULL, listen_for_rings, listener);
-
-    if (rc == 0)
-        sem_wait(&listener->started);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    return -rc;
-}
-
-int listener_create(struct post_office *post, struct listener **out, struct error *err)
+int listener_create(struct post_office *queue, struct listener **out, struct error *err)
 {
     struct listener *listener = calloc(1, sizeof(*listener));
     int rc;
 
     if (!listener)
         return error_no_memory(err);
-    listener->post = post;
+    listener->queue = queue;
+    sem_init(&listener->started, 0, 0);
+    sem_init(&listener->requests, 0, 0);
     listener->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (listener->descriptor < 0) {
         rc = error_errno(err, "cannot create an event descriptor");
         goto free_listener;
     }
-    rc = start_thread(listener);
+    rc = helper_thread_start(&listener->thread, listen_for_requests, listener, err);
     if (rc == 0) {
+        TEMP_FAILURE_RETRY(sem_wait(&listener->started));
         *out = listener;
         return 0;
     }
-    error_format(err, "cannot start a thread");
     close(listener->descriptor);
 free_listener:
     free(listener);
@@ -91,10 +91,11 @@ void listener_destroy(struct listener *listener)
     if (!listener)
         return;
     store_release(&listener->closing, true);
-    __atomic_fetch_add(&listener->post->wakeups, 1, __ATOMIC_SEQ_CST);
-    syscall(SYS_futex, &listener->post->wakeups, FUTEX_WAKE, INT32_MAX);
+    __atomic_fetch_add(&listener->queue->wakeups, 1, __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, &listener->queue->wakeups, FUTEX_WAKE, INT32_MAX);
     pthread_join(listener->thread, NULL);
     sem_destroy(&listener->started);
+    sem_destroy(&listener->requests);
     close(listener->descriptor);
     free(listener);
 }
@@ -104,29 +105,59 @@ int listener_descriptor(const struct listener *listener)
     return listener->descriptor;
 }
 
-void listener_answer(struct visit *visit)
+void listener_reset(struct listener *listener)
 {
-    (void)compare_and_swap(&visit->box->state, visit->state, 0);
+    eventfd_t count;
+
+    eventfd_read(listener->descriptor, &count);
 }
 
-bool listener_serve(struct listener *listener, void (*serve)(void *context, struct visit *visit),
-                    void *context)
+void listener_await(struct listener *listener)
 {
-    struct post_office *post = listener->post;
-    eventfd_t rings;
-
-    eventfd_read(listener->descriptor, &rings);
-    for (struct request_slot *box = post->slots; box < post->slots + REQUEST_SLOTS; box++) {
-        uint32_t posted = load_acquire(&box->state);
-        struct visit visit = {.box = box, .state = posted - REQUEST_POSTED + REQUEST_SERVING};
-
-        if (posted % REQUEST_PHASES != REQUEST_POSTED ||
-            !compare_and_swap(&box->state, posted, visit.state))
-            continue;
-        visit.request = box->request;
-        serve(context, &visit);
-        listener_answer(&visit);
+    sem_wait(&listener->requests);
+    while (sem_trywait(&listener->requests) == 0) {
     }
-    return load_relaxed(&post->unanswered) &&
-           __atomic_exchange_n(&post->unanswered, false, __ATOMIC_ACQUIRE);
+}
+
+void listener_end_await(struct listener *listener)
+{
+    sem_post(&listener->requests);
+}
+
+bool listener_next(struct listener *listener, struct visit *visit)
+{
+    struct request_slot *slots = listener->queue->slots;
+
+    for (visit->slot = visit->slot ? visit->slot + 1 : slots; visit->slot < slots + REQUEST_SLOTS;
+         visit->slot++) {
+        visit->state = load_acquire(&visit->slot->state);
+        if (visit->state % REQUEST_PHASES == REQUEST_POSTED) {
+            visit->request = visit->slot->request;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The state has a ticket, so if it is unchanged then so is the request that was copied. */
+bool listener_take(struct visit *visit)
+{
+    uint32_t posted = visit->state;
+
+    visit->state = posted - REQUEST_POSTED + REQUEST_SERVING;
+    return compare_and_swap(&visit->slot->state, posted, visit->state);
+}
+
+void listener_answer(void *visit)
+{
+    const struct visit *taken = visit;
+
+    (void)compare_and_swap(&taken->slot->state, taken->state, 0);
+}
+
+bool listener_has_missed(struct listener *listener)
+{
+    bool *unanswered = &listener->queue->unanswered;
+
+    return load_relaxed(unanswered) && __atomic_exchange_n(unanswered, false, __ATOMIC_ACQUIRE);
 }

@@ -4,7 +4,7 @@ sources += files(
   'arming.c',
   'listener.c',
   'engine.c',
-  'family.c',
+  'forks.c',
   'handlers.c',
   'ledger.c',
   'ledger_undo.c',

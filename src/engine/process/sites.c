@@ -47,6 +47,7 @@ void sites_release(struct sites *sites)
     release_uses(&sites->functions);
     release_uses(&sites->points);
     vector_release(&sites->semaphores);
+    placement_release(&sites->placement);
 }
 
 static int notify(const struct sites *sites, struct text *message, struct error *err)
@@ -145,19 +146,16 @@ static int warn_of_jumps(const struct sites *sites, struct text *names, size_t c
 
 static int add_probes(struct sites *sites, struct error *err)
 {
-    const struct space *space = target_space(sites->traced->target);
     struct text names = {0};
     size_t uncertain_count = 0;
     int rc = 0;
 
-    for (size_t id = 0; rc == 0 && id < sites->image->probes.count; id++) {
-        const struct probe_clauses *clauses = &sites->image->probes.items[id];
-        const struct probe *probe = clauses->probe;
+    for (size_t k = 0; rc == 0 && k < sites->placement.probes.count; k++) {
+        const struct probe *probe = sites->placement.probes.items[k];
+        struct probe_clauses *clauses = &sites->image->probes.items[probe->id];
         bool uncertain = false;
 
-        if (!probe || probe->space != space || probe->object->index < sites->first_object ||
-            probe->object->is_gone)
-            continue;
+        clauses->probe = probe; /* as it is in this process */
         if (probe->object->is_go)
             rc = error_set(err, -ENOTSUP,
                            "%s is Go code, which runs on stacks that are small and that move; "
@@ -251,7 +249,7 @@ static int add_guards(struct sites *sites, struct error *err)
 
 int sites_choose(struct sites *sites, struct error *err)
 {
-    int rc = sites->traced->awaits_loader ? 0 : add_probes(sites, err);
+    int rc = add_probes(sites, err);
 
     return rc < 0 || sites->traced->is_guest ? rc : add_guards(sites, err);
 }

@@ -24,6 +24,7 @@ struct hook_uses {
 
 struct sites {
     struct traced *traced;
+    struct placement placement;
     struct plan *plan;
     struct image_builder *image;
     struct map functions; /* struct hook_uses by address */

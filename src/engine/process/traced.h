@@ -13,6 +13,7 @@
 struct tracing {
     struct engine_setup setup;
     struct machine *machine;
+    struct forks *forks;
     struct listener *listener; /* NULL until some process has the agent */
 };
 
@@ -29,24 +30,24 @@ struct installation {
 struct traced {
     struct tracing *tracing;
     struct target *target;
-    int named_pid; /* the target whose name its probes bear */
+    int pid;
     uint32_t space_number;
     bool is_new;        /* it has run nothing of its own: spawned, or held at an exec */
-    bool is_copy;       /* a forked child, with its parent's probes and space number */
-    bool is_guest;      /* another dowse was there first, so this one touches only events' ports */
+    bool is_guest;      /* another dowse was there first, so this one may use only TRACE_EVENTs */
     bool awaits_loader; /* only the loader is hooked, until the libraries are there */
-
-    /* Counts of the space's objects. */
-    size_t armed_objects;
-    size_t unwound_objects;
-
     struct installation installed;
 };
 
-struct ledger traced_ledger(const struct traced *traced);
+static inline struct ledger traced_ledger(const struct traced *traced)
+{
+    return (struct ledger){target_tracee(traced->target), traced->pid, traced->installed.ledger};
+}
 
 /* A line for standard error. */
-void traced_notice(const struct tracing *tracing, const char *message);
+static inline void traced_notice(const struct tracing *tracing, const char *message)
+{
+    tracing->setup.sink.notice(tracing->setup.sink.context, message);
+}
 
 /* The agent (agent_setup.c). These leave the process held. */
 
@@ -65,7 +66,7 @@ int traced_reserve(struct traced *traced, size_t size, uint64_t *address, struct
  */
 int traced_add_unwinding(struct traced *traced, struct error *err);
 
-/* Patches in the probes of the objects that are not armed yet (arming.c). May leave it held. */
+/* Patches in the probes of the target's new objects (arming.c). May leave it held. */
 int traced_arm(struct traced *traced, struct error *err);
 
 #endif

@@ -17,12 +17,11 @@ int traced_add_unwinding(struct traced *traced, struct error *err)
     struct text tables = {0};
     uint64_t address = 0;
     int rc = 0;
+    size_t first = installed->newest_unwind_set ? target_first_new_object(traced->target) : 0;
 
-    if (!(installed->usage & DIF_USES_STACK) ||
-        traced->unwound_objects == space_object_count(space))
+    if (!(installed->usage & DIF_USES_STACK))
         return 0;
-    if (unwind_table_build(space, traced->unwound_objects, installed->newest_unwind_set, &tables) <
-        0)
+    if (unwind_table_build(space, first, installed->newest_unwind_set, &tables) < 0)
         rc = error_no_memory(err);
     if (rc == 0)
         rc = traced_reserve(traced, tables.length, &address, err);
@@ -33,10 +32,8 @@ int traced_add_unwinding(struct traced *traced, struct error *err)
         rc = tracee_hold(tracee, err);
     if (rc == 0)
         rc = tracee_write(tracee, pointer, &address, sizeof(address), err);
-    if (rc == 0) {
+    if (rc == 0)
         installed->newest_unwind_set = address;
-        traced->unwound_objects = space_object_count(space);
-    }
     text_release(&tables);
     return rc;
 }

@@ -11,6 +11,7 @@
 
 enum {
     STAT_FIELD_NAME = 2,
+    STAT_FIELD_CHILD_FAULTS = 11,
     STAT_FIELD_START_BRK = 47,
 };
 
@@ -87,6 +88,7 @@ int procfs_status(int tid, struct procfs_status *out)
     out->state = *after(text, "\nState:\t");
     out->process = number_after(text, "\nTgid:", tid);
     out->inner_pid = last_number(after(text, "\nNStgid:"), out->process);
+    out->inner_tid = last_number(after(text, "\nNSpid:"), tid);
     out->parent = number_after(text, "\nPPid:", 0);
     out->tracer = number_after(text, "\nTracerPid:", 0);
     parse_ids(after(text, "\nUid:"), out->uids);
@@ -123,6 +125,47 @@ int procfs_threads(int pid, procfs_tids *out)
     }
     closedir(directory);
     return rc;
+}
+
+int procfs_children(int pid, procfs_tids *out)
+{
+    char name[PROCFS_PATH_SIZE];
+    procfs_tids tids = {0};
+    struct text list = {0};
+    int rc = procfs_threads(pid, &tids);
+    int child;
+
+    out->count = 0;
+    for (size_t i = 0; i < tids.count; i++) {
+        snprintf(name, sizeof(name), "task/%d/children", tids.items[i]);
+        procfs_read(pid, name, &list);
+    }
+    for (char *at = (char *)text_string(&list); rc == 0 && (child = (int)strtol(at, &at, 10));)
+        rc = vector_push(out, child);
+    vector_release(&tids);
+    text_release(&list);
+    return rc;
+}
+
+static int read_stat_field(int tid, int number, uint64_t *value)
+{
+    struct text file = {0};
+    int rc = procfs_read(tid, "stat", &file);
+    const char *field = strrchr(text_string(&file), ')');
+
+    for (int i = STAT_FIELD_NAME; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    *value = field ? strtoull(field, NULL, 10) : 0;
+    text_release(&file);
+    return rc;
+}
+
+uint64_t procfs_child_faults(int pid)
+{
+    uint64_t faults;
+
+    read_stat_field(pid, STAT_FIELD_CHILD_FAULTS, &faults);
+    return faults;
 }
 
 static bool has_memory(int tid)
@@ -193,13 +236,9 @@ int procfs_memory_map(int tid, procfs_regions *out)
 int procfs_growth(int tid, uint64_t *heap_start, uint64_t *stack_limit)
 {
     struct text file = {0};
-    int rc = procfs_read(tid, "stat", &file);
-    const char *field = strrchr(text_string(&file), ')');
+    int rc = read_stat_field(tid, STAT_FIELD_START_BRK, heap_start);
+    const char *field;
     char *end;
-
-    for (int i = STAT_FIELD_NAME; field && i < STAT_FIELD_START_BRK; i++)
-        field = strchr(field + 1, ' ');
-    *heap_start = field ? strtoull(field, NULL, 10) : 0;
 
     if (rc == 0)
         rc = procfs_read(tid, "limits", &file);

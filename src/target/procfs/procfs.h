@@ -21,6 +21,7 @@ struct procfs_status {
     char state;
     int process;
     int inner_pid; /* in its own pid namespace */
+    int inner_tid;
     int parent;
     int tracer;
     unsigned uids[3]; /* real, effective and saved */
@@ -57,6 +58,12 @@ bool procfs_is_gone(int tid);
 /* These replace the vector's items. The main thread comes first, and regions are in order. */
 int procfs_threads(int pid, procfs_tids *out);
 int procfs_memory_map(int tid, procfs_regions *out);
+
+/* Replaces the vector's items with the children of all of a process's threads. */
+int procfs_children(int pid, procfs_tids *out);
+
+/* The page faults of the children that it has waited for. Each has some, so each raises this. */
+uint64_t procfs_child_faults(int pid);
 
 /* The main thread, unless it has exited before the others and so shows no memory. 0 if none. */
 int procfs_thread_with_memory(int pid);

@@ -36,6 +36,7 @@ struct held_thread {
 struct tracee {
     int pid;
     int inner_pid;
+    int parent;
     int descriptor; /* a pidfd */
     int memory;     /* /proc/PID/mem, which stays with the program that it was opened on */
     bool never_ran; /* spawned, and not yet released */
@@ -48,6 +49,9 @@ struct tracee {
 
 int tracee_create(int pid, struct tracee **out, struct error *err);
 void tracee_destroy(struct tracee *tracee);
+
+/* Creates one for a running process, and opens its memory. */
+int tracee_open(int pid, struct tracee **out, struct error *err);
 
 /* Binds the tracee to the program that the process is running now. */
 int tracee_open_memory(struct tracee *tracee, struct error *err);

@@ -61,6 +61,7 @@ int tracee_create(int pid, struct tracee **out, struct error *err)
     }
     tracee->pid = pid;
     tracee->inner_pid = status.inner_pid;
+    tracee->parent = status.parent;
     tracee->descriptor = descriptor;
     tracee->memory = -1;
     sigemptyset(&tracee->deferred);
@@ -116,6 +117,20 @@ int tracee_open_memory(struct tracee *tracee, struct error *err)
     tracee->memory = memory;
     tracee->stub = 0;
     return 0;
+}
+
+int tracee_open(int pid, struct tracee **out, struct error *err)
+{
+    struct tracee *tracee = NULL;
+    int rc = tracee_create(pid, &tracee, err);
+
+    if (rc == 0)
+        rc = tracee_open_memory(tracee, err);
+    if (rc < 0)
+        tracee_destroy(tracee);
+    else
+        *out = tracee;
+    return rc;
 }
 
 /* Reading an unmapped address fails while the memory exists, and finds its end afterwards. */

@@ -72,7 +72,7 @@ static void rows_agree_with_libdw(void **state)
     assert_int_equal(space_create(getpid(), &space, &err), 0);
     libc = space_object_at(space, (uintptr_t)getpid);
     assert_int_equal(frames_load(libc), 0);
-    reference = dwarf_getcfi_elf(object_elf(libc)->elf);
+    reference = dwarf_getcfi_elf(object_elf(libc)->handle);
     for (const struct frame_entry *entry = frames_from(libc, 0); entry;
          entry = frames_from(libc, entry->start + 1))
         count += compare_entry(libc, entry, reference);

@@ -33,7 +33,7 @@ static int run(char *const *argv)
 {
     struct target *target;
 
-    assert_works(target_spawn(argv, &target, &err));
+    assert_works(target_spawn(argv, NULL, &target, &err));
     assert_true(target_was_spawned(target));
     assert_works(share_page(target_tracee(target), &err));
     return run_to_end(target);
@@ -58,7 +58,7 @@ static void test_a_command_is_held_relocated_but_not_initialised(void **state)
     uint64_t environment = 1;
 
     (void)state;
-    assert_works(target_spawn(COMMAND("true"), &target, &err));
+    assert_works(target_spawn(COMMAND("true"), NULL, &target, &err));
 
     struct space *space = target_space(target);
 
@@ -98,7 +98,7 @@ static void test_a_command_inherits_signals_as_they_are(void **state)
     sigaddset(&trap, SIGTRAP);
     sigprocmask(SIG_SETMASK, &trap, &saved);
     signal(SIGTRAP, SIG_IGN);
-    assert_works(target_spawn(COMMAND("true"), &target, &err));
+    assert_works(target_spawn(COMMAND("true"), NULL, &target, &err));
     signal(SIGTRAP, SIG_DFL);
     sigprocmask(SIG_SETMASK, &saved, NULL);
 
@@ -116,7 +116,7 @@ static void test_a_command_that_was_never_released_is_killed(void **state)
     int pid;
 
     (void)state;
-    assert_works(target_spawn(COMMAND("sleep", "100"), &target, &err));
+    assert_works(target_spawn(COMMAND("sleep", "100"), NULL, &target, &err));
     pid = target_pid(target);
     target_destroy(target);
     assert_int_equal(kill(pid, 0), -1);
@@ -127,7 +127,7 @@ static void check_refusal(const void *content, size_t size, int code, const char
     char *path = write_program(content, size);
     struct target *target;
 
-    assert_fails(target_spawn(COMMAND(path), &target, &err), code, words);
+    assert_fails(target_spawn(COMMAND(path), NULL, &target, &err), code, words);
     unlink(path);
     free(path);
 }
@@ -138,10 +138,12 @@ static void test_a_command_that_cannot_start_says_why(void **state)
     struct target *target;
 
     (void)state;
-    assert_fails(target_spawn(COMMAND("no such command"), &target, &err), -ENOENT, "not found");
-    assert_fails(target_spawn(COMMAND("/tmp"), &target, &err), -EISDIR, "Is a directory");
-    assert_fails(target_spawn(COMMAND("/dev/null"), &target, &err), -EACCES, "Permission denied");
-    assert_fails(target_spawn(COMMAND(""), &target, &err), -EINVAL, "empty");
+    assert_fails(target_spawn(COMMAND("no such command"), NULL, &target, &err), -ENOENT,
+                 "not found");
+    assert_fails(target_spawn(COMMAND("/tmp"), NULL, &target, &err), -EISDIR, "Is a directory");
+    assert_fails(target_spawn(COMMAND("/dev/null"), NULL, &target, &err), -EACCES,
+                 "Permission denied");
+    assert_fails(target_spawn(COMMAND(""), NULL, &target, &err), -EINVAL, "empty");
     check_refusal("words\n", 6, -ENOEXEC, "neither a program nor");
     check_refusal("#!/no/shell\n", 12, -ENOENT, "interpreter");
     check_refusal(&header, sizeof(header), -ENOEXEC, "another processor");

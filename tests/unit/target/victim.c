@@ -46,7 +46,7 @@ struct victim victim_start(bool (*body)(struct board *board))
     if (victim.pid == 0)
         run_body(body, victim.board);
     AWAIT(victim.board->ready);
-    assert_works(target_open(victim.pid, &victim.target, &err));
+    assert_works(target_open(victim.pid, NULL, &victim.target, &err));
     victim.tracee = target_tracee(victim.target);
     return victim;
 }
