@@ -28,6 +28,8 @@ typedef unsigned int uint_t, uint, u_int;
 typedef unsigned long ulong_t, ulong, u_long;
 typedef long long longlong_t, hrtime_t;
 typedef unsigned long long u_longlong_t;
+typedef int boolean_t;
+enum { B_FALSE, B_TRUE };
 typedef int processorid_t, psetid_t, chipid_t, lgrp_id_t;
 
 /* Linux */

@@ -32,8 +32,9 @@ struct debug_query {
     enum debug_name_kind kind;
     const char *name; /* in C++, with as much of its scope as is wanted: list::node */
     const char *file; /* the base name of the one source file to look in, or NULL */
-    uint64_t near;    /* a function whose own view of the name comes first, or 0 */
-    bool may_fetch;   /* whether debuginfod is worth asking */
+    uint64_t near;    /* code whose own view of the name comes first, or 0 */
+    bool is_only_near;
+    bool may_fetch; /* whether debuginfod is worth asking */
 };
 
 struct debug_answer {

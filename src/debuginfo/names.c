@@ -268,24 +268,6 @@ static struct choice search_file(struct debuginfo *info, const struct debug_quer
     return choice;
 }
 
-/* After link-time optimisation, the function's source is in another unit than its code. */
-static struct choice search_near(struct debuginfo *info, const struct debug_query *query)
-{
-    struct choice choice = {0};
-    Dwarf_Die places[4];
-
-    if (!query->near || !units_find_function(info, query->near, &places[0]))
-        return choice;
-    places[1] = die_origin(&places[0]);
-    if (!dwarf_diecu(&places[1], &places[2], NULL, NULL) ||
-        !dwarf_diecu(&places[0], &places[3], NULL, NULL))
-        return choice;
-    for (size_t i = 0; !choice.best && i < ARRAY_LENGTH(places); i++)
-        if (i == 0 || places[i].addr != places[i - 1].addr)
-            choice = search_within(info, &places[i], query);
-    return choice;
-}
-
 static bool is_conclusive(const struct choice *choice, const struct debug_query *query)
 {
     return choice->fit == FIT_EXACT && choice->best->is_cxx && query->kind <= DEBUG_NAME_TYPEDEF;
@@ -303,6 +285,67 @@ static struct choice search_everywhere(struct debuginfo *info, const struct debu
         if (indexer.is_cxx || info->named_units == info->units.count)
             choice = choose(&info->names, query);
     }
+    return choice;
+}
+
+/* Each probe of a clause asks the same. `root` is a unit's, or NULL for the whole object. */
+static struct choice search_once(struct debuginfo *info, Dwarf_Die *root,
+                                 const struct debug_query *query)
+{
+    struct text key = {0};
+
+    text_printf(&key, "%p %p %d %s", (void *)info->dwarf, root ? root->addr : NULL, query->kind,
+                query->name);
+
+    struct choice *known = map_get_string(&info->choices, text_string(&key));
+    if (known) {
+        text_release(&key);
+        return *known;
+    }
+
+    struct choice choice = root ? search_within(info, root, query) : search_everywhere(info, query);
+    known = debuginfo_keep(info, arena_copy(&info->arena, &choice, sizeof(choice)));
+    debuginfo_grew(info,
+                   key.failed ? -ENOMEM : map_put_string(&info->choices, text_string(&key), known));
+    text_release(&key);
+    return choice;
+}
+
+/* For code that is not a function's entry: a line, an inlined copy or a marker. */
+static struct choice search_unit_holding(struct debuginfo *info, const struct debug_query *query)
+{
+    uint64_t address = query->near - info->object->bias;
+
+    for (size_t i = 0; i < info->ranges.count; i++) {
+        const struct unit_range *range = &info->ranges.items[i];
+
+        /* Code that the linker dropped is said to be at zero. */
+        if (range->code.start && range->code.start <= address && address < range->code.end) {
+            Dwarf_Die root = unit_contents(&info->units.items[range->unit]);
+
+            return search_once(info, &root, query);
+        }
+    }
+    return (struct choice){0};
+}
+
+/* After link-time optimisation, the function's source is in another unit than its code. */
+static struct choice search_near(struct debuginfo *info, const struct debug_query *query)
+{
+    struct choice choice = {0};
+    Dwarf_Die places[4];
+
+    if (!query->near)
+        return choice;
+    if (!units_find_function(info, query->near, &places[0]))
+        return search_unit_holding(info, query);
+    places[1] = die_origin(&places[0]);
+    if (!dwarf_diecu(&places[1], &places[2], NULL, NULL) ||
+        !dwarf_diecu(&places[0], &places[3], NULL, NULL))
+        return choice;
+    for (size_t i = 0; !choice.best && i < ARRAY_LENGTH(places); i++)
+        if (i == 0 || places[i].addr != places[i - 1].addr)
+            choice = (i < 2 ? search_within : search_once)(info, &places[i], query);
     return choice;
 }
 
@@ -380,8 +423,8 @@ int debuginfo_find(const struct object *object, const struct debug_query *query,
         return error_no_memory(err);
 
     struct choice choice = query->file ? search_file(info, query) : search_near(info, query);
-    if (!choice.best && !query->file)
-        choice = search_everywhere(info, query);
+    if (!choice.best && !query->file && !query->is_only_near)
+        choice = search_once(info, NULL, query);
     if (choice.rival)
         return report_rivals(&choice, query->name, err);
     if (choice.best)

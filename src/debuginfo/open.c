@@ -31,6 +31,7 @@ static void destroy(void *state)
     map_release(&info->signatures);
     vector_release(&info->unfilled);
     map_release(&info->types);
+    map_release(&info->choices);
     map_release(&info->imported);
     map_release(&info->names);
     map_release(&info->functions);

@@ -57,6 +57,7 @@ struct debuginfo {
     struct map names;    /* see names.c */
     struct map imported; /* the shared units whose names are there */
     size_t named_units;  /* and how many of `units` */
+    struct map choices;  /* what a unit, or the object, was found to mean by a name */
     struct map types;    /* by the place of their entries */
     VECTOR(struct record *) unfilled;
     struct map signatures;

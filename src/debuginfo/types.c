@@ -397,12 +397,49 @@ static void add_members(struct debuginfo *info, struct record *record, struct ty
             continue;
 
         struct type_member member = {.name = dwarf_diename(&child),
-                                     .type = convert_target(info, &child, 0)};
+                                     .type = convert_target(info, &child, 0),
+                                     .is_base = tag == DW_TAG_inheritance};
         if (!settle(info, member.type, depth) || !place_member(&child, &member) ||
             !lies_within(&member, &record->type))
             continue;
         members[record->type.count++] = member;
         raise_alignment(&record->type, &child, type_resolve(member.type)->alignment);
+    }
+}
+
+/* Compilers give a virtual base's place as: dup, deref, a constant, minus, deref, plus. */
+static bool find_virtual_slot(Dwarf_Die *base, int64_t *out)
+{
+    Dwarf_Attribute location;
+    Dwarf_Op *steps;
+    size_t count;
+
+    if (dwarf_tag(base) != DW_TAG_inheritance || !dwarf_hasattr(base, DW_AT_virtuality) ||
+        dwarf_getlocation(dwarf_attr(base, DW_AT_data_member_location, &location), &steps,
+                          &count) != 0 ||
+        count != 6 || steps[1].atom != DW_OP_deref || steps[3].atom != DW_OP_minus)
+        return false;
+
+    bool is_literal = steps[2].atom >= DW_OP_lit0 && steps[2].atom <= DW_OP_lit31;
+    *out = (int64_t) - (is_literal ? (uint64_t)(steps[2].atom - DW_OP_lit0) : steps[2].number);
+    return true;
+}
+
+static void add_virtual_bases(struct debuginfo *info, struct record *record)
+{
+    struct type_virtual_base *bases = NULL;
+    int64_t slot;
+
+    FOR_EACH_CHILD (child, &record->die) {
+        if (!find_virtual_slot(&child, &slot))
+            continue;
+        if (!bases)
+            bases = arena_array(&info->arena, count_children(&record->die), sizeof(*bases));
+        if (!debuginfo_keep(info, bases))
+            return;
+        record->type.virtual_bases = bases;
+        bases[record->type.virtual_base_count++] =
+            (struct type_virtual_base){convert_target(info, &child, 0), slot};
     }
 }
 
@@ -433,6 +470,7 @@ static bool fill_record(struct debuginfo *info, struct record *record, int depth
     /* A base class is an anonymous member. It comes last, as the class's own names hide its. */
     add_members(info, record, members, DW_TAG_member, depth);
     add_members(info, record, members, DW_TAG_inheritance, depth);
+    add_virtual_bases(info, record);
     if (is_packed(&record->type))
         record->type.alignment = 1;
     raise_alignment(&record->type, &record->die, 1);

@@ -83,6 +83,14 @@ void compiler_report(struct compiler *compiler, struct location location, enum t
     text_release(&message);
 }
 
+bool compiler_forgive(struct compiler *compiler)
+{
+    if (compiler->status == -EINVAL)
+        compiler->status = 0;
+    compiler->lacks_variable = false;
+    return compiler->status == 0;
+}
+
 bool compiler_accept(struct compiler *compiler, int rc)
 {
     if (rc < 0 && compiler->status == 0) {

@@ -65,6 +65,7 @@ struct symbol {
     enum dif_scope scope;           /* VARIABLE */
     uint32_t id;                    /* BUILTIN, VARIABLE */
     enum provenance provenance;     /* VARIABLE: of what it has been assigned */
+    const struct type *first_type;  /* VARIABLE: of its first value; NULL if it was declared */
     struct type *forward;           /* TYPE: a tagged type that is still to be defined */
     const struct node *definition;  /* INLINE */
     const struct expr *body;        /* INLINE: NULL until the definition has been checked */
@@ -97,10 +98,23 @@ struct context {
     bool is_predefined;           /* it sees none of the script's names */
     const char *chosen_member;    /* that is about to be taken from an argument, or NULL */
     const struct node *addressed; /* the latest operand of & */
+    const struct node *indexed;   /* what precedes the latest [ */
     bool uses_args;               /* or anything else from the probe's signature */
     bool reads_untyped;           /* argN or entry->argN */
     bool may_lack_names;   /* an unknown variable is not the last word, and needs no message */
     unsigned actions_seen; /* a set of enum action_class */
+
+    /* The operand in hand is joined with a value of this enumeration, or with errno. */
+    const struct type *enumeration;
+    bool means_library;
+};
+
+/* What earlier passes learnt of the variables that have no declaration: see check/inference.c. */
+struct inference {
+    struct map needs[DIF_SCOPE_LOCAL + 1];
+    unsigned pass;
+    bool has_changed; /* in this pass, so another is needed */
+    bool is_final;    /* the variables are in use */
 };
 
 struct compiler {
@@ -111,6 +125,10 @@ struct compiler {
     struct context context;
     struct description *parsed_descriptions; /* of the clause being parsed, or NULL */
     enum script_specifier parsed_specifier;
+    struct lookup **lookups; /* where the clause in hand keeps its list, or NULL */
+    struct inference inference;
+    bool may_defer;      /* a later clause may assign a variable that is unknown now */
+    bool lacks_variable; /* the error is that one is */
 
     struct map names[NAMES_COUNT]; /* to struct symbol */
     struct map translators;        /* from an output type's address */
@@ -143,6 +161,9 @@ void compiler_report(struct compiler *compiler, struct location location, enum t
 /* As compiler_report, with a tag that another folder chose. */
 void compiler_report_tagged(struct compiler *compiler, struct location location, const char *tag,
                             const char *message);
+
+/* Forgets an error in the script, but no other failure. Returns whether all is well now. */
+bool compiler_forgive(struct compiler *compiler);
 
 /* Takes the result of a call that was given compiler->err. Returns whether it succeeded. */
 bool compiler_accept(struct compiler *compiler, int rc);

@@ -9,10 +9,27 @@ struct search {
     bool found;
 };
 
+/* Whether the colon is in a name: escaped, or in a tag such as [abi:cxx11]. */
+static bool is_in_name(const char *text, const char *colon)
+{
+    return (colon > text && colon[-1] == '\\') ||
+           (colon - text >= 4 && strncmp(colon - 4, "[abi", 4) == 0);
+}
+
+/* The first colon from `from` on that is not in a name, or NULL. */
+static char *find_colon(const char *text, const char *from)
+{
+    char *colon = strchr(from, ':');
+
+    while (colon && is_in_name(text, colon))
+        colon = strchr(colon + 1, ':');
+    return colon;
+}
+
 /* Whether the text is names joined by ::, as a C++ function's is. */
 static bool is_qualified_name(const char *text)
 {
-    for (const char *colon = strchr(text, ':'); colon; colon = strchr(colon + 2, ':'))
+    for (const char *colon = find_colon(text, text); colon; colon = find_colon(text, colon + 2))
         if (colon == text || colon[1] != ':' || colon[2] == ':' || !colon[2])
             return false;
     return true;
@@ -21,7 +38,11 @@ static bool is_qualified_name(const char *text)
 /* Cuts off the text's last field. The rest is NULL once there is none. */
 static const char *take_last(char **text)
 {
-    char *colon = *text ? strrchr(*text, ':') : NULL;
+    char *colon = NULL;
+
+    for (char *next = *text; next && (next = find_colon(*text, next)); next++)
+        colon = next;
+
     const char *field = colon ? colon + 1 : *text;
 
     if (colon)
@@ -34,8 +55,8 @@ static const char *take_last(char **text)
 /* In a description with all its fields, the function's may be a C++ name such as ns::run. */
 static const char *take_function(char **text)
 {
-    char *first = *text ? strchr(*text, ':') : NULL;
-    char *second = first ? strchr(first + 1, ':') : NULL;
+    char *first = *text ? find_colon(*text, *text) : NULL;
+    char *second = first ? find_colon(*text, first + 1) : NULL;
 
     if (!second || !is_qualified_name(second + 1))
         return take_last(text);

@@ -1,5 +1,6 @@
 sources += files(
   'compiler.c',
+  'lookup.c',
   'match.c',
   'script.c',
   'sites.c',
@@ -17,12 +18,17 @@ sources += files(
   'check/field.c',
   'check/frames.c',
   'check/histogram.c',
+  'check/inference.c',
+  'check/member.c',
   'check/name.c',
   'check/operator.c',
   'check/print.c',
   'check/probe_data.c',
+  'check/real.c',
+  'check/show.c',
   'check/stability.c',
   'check/symbol.c',
+  'check/text.c',
   'check/translator.c',
   'check/untyped.c',
   'check/variable.c',
@@ -39,6 +45,7 @@ sources += files(
   'parse/specifier.c',
   'parse/statement.c',
   'parse/tagged.c',
+  'text/description.c',
   'text/lexer.c',
   'text/library.c',
   'text/literal.c',
@@ -50,7 +57,7 @@ sources += files(
 
 library_folder = meson.project_source_root() / 'lib'
 predefined_libraries = files('text/libraries.def')
-foreach name : ['types', 'float', 'faults', 'errno', 'signal', 'regs', 'net', 'procfs', 'io']
+foreach name : ['types', 'faults', 'errno', 'signal', 'regs', 'net', 'procfs', 'io']
   predefined_libraries += files(library_folder / name + '.d')
 endforeach
 

@@ -7,6 +7,7 @@
 #include "lang/check/check.h"
 #include "lang/check/stability.h"
 #include "lang/generate/generate.h"
+#include "lang/lookup.h"
 #include "lang/match.h"
 #include "lang/parse/parse.h"
 #include "lang/sites.h"
@@ -22,9 +23,12 @@ struct compiled_clause {
     const struct dif_object *object; /* for every probe that needs no variant */
     bool uses_args;
     bool reads_untyped;
+    struct lookup *lookups; /* the names that it takes from the traced software */
+    bool is_deferred;       /* it reads a variable that no earlier clause assigns */
 };
 
-/* A clause that reads what a signature describes is compiled for each of these. */
+/* A clause that reads what a signature describes is compiled for each of these. The answers to its
+ * lookups follow in the key. */
 struct variant_key {
     uint64_t clause;
     const struct signature *signature;
@@ -45,9 +49,14 @@ struct script {
     bool lacks_declarations; /* a statement that uses args is waiting for its probe */
 };
 
-static bool needs_variant(const struct compiled_clause *clause, const struct probe *probe)
+static bool needs_signature(const struct compiled_clause *clause, const struct probe *probe)
 {
     return clause->uses_args || (clause->reads_untyped && probe && probe->moves_arguments);
+}
+
+static bool needs_variant(const struct compiled_clause *clause, const struct probe *probe)
+{
+    return needs_signature(clause, probe) || clause->lookups;
 }
 
 static struct dif_object *compile_clause(struct compiler *compiler, struct compiled_clause *clause,
@@ -56,10 +65,15 @@ static struct dif_object *compile_clause(struct compiler *compiler, struct compi
     struct arena trees = {0};
     struct clause checked;
     struct dif_object *object = NULL;
+    const struct clause_syntax *syntax = clause->syntax->lookups && probe
+                                             ? parse_clause_again(compiler, clause->syntax, probe)
+                                             : clause->syntax;
 
     compiler->trees = &trees;
-    if (check_clause(compiler, clause->syntax, probe, &checked))
+    compiler->lookups = &clause->lookups;
+    if (syntax && check_clause(compiler, syntax, probe, &checked))
         object = generate_object(compiler, &checked, clause->number);
+    compiler->lookups = NULL;
     if (object && compiler->setup.always_records) {
         object->records = true;
         object->conditional = false;
@@ -93,6 +107,7 @@ static struct dif_object *compile_filled(struct compiler *compiler, struct compi
         return NULL;
     syntax->descriptions = clause.syntax->descriptions;
     syntax->predicate = clause.syntax->predicate;
+    syntax->lookups = NULL;
     clause.syntax = syntax;
 
     struct dif_object *object = compile_clause(compiler, &clause, probe);
@@ -129,12 +144,47 @@ static const struct dif_object *filled_object_for(struct script *script,
     return object;
 }
 
+static bool make_variant_key(struct compiler *compiler, const struct compiled_clause *clause,
+                             const struct probe *probe, struct text *out)
+{
+    struct variant_key start = {.clause = clause->number};
+
+    if ((needs_signature(clause, probe) ||
+         find_event_printer(compiler, clause->syntax->body, probe)) &&
+        !find_signature(compiler, probe, &start.signature))
+        return false;
+    out->length = 0;
+    text_append(out, &start, sizeof(start));
+    lookup_append_answers(compiler, clause->lookups, probe, out);
+    return compiler_grew(compiler, out->failed ? -ENOMEM : 0);
+}
+
+/* `object` is the clause as it has just been compiled for the probe, or NULL. */
+static const struct dif_object *variant_for(struct script *script, struct compiled_clause *clause,
+                                            const struct probe *probe, struct dif_object *object)
+{
+    struct compiler *compiler = &script->compiler;
+    struct text key = {0};
+    const struct dif_object *known = !object && make_variant_key(compiler, clause, probe, &key)
+                                         ? map_get(&script->variants, key.data, key.length)
+                                         : NULL;
+
+    if (!known && !object && compiler->status == 0)
+        object = compile_clause(compiler, clause, probe);
+    if (object)
+        known = object = sites_share_object(compiler, &script->by_code, object);
+    /* Compiling may have added to the lookups. */
+    if (object && make_variant_key(compiler, clause, probe, &key))
+        compiler_grew(compiler, map_put(&script->variants, key.data, key.length, object));
+    text_release(&key);
+    return compiler->status == 0 ? known : NULL;
+}
+
 static const struct dif_object *object_for(struct script *script, struct compiled_clause *clause,
                                            const struct probe *probe)
 {
     struct compiler *compiler = &script->compiler;
     struct dif_object *object = NULL;
-    struct variant_key key = {.clause = clause->number};
 
     if (compiler->setup.fill_body && !clause->syntax->body->count)
         return filled_object_for(script, clause, probe);
@@ -146,20 +196,7 @@ static const struct dif_object *object_for(struct script *script, struct compile
         return NULL;
     if (!prints_event && !needs_variant(clause, probe))
         return clause->object;
-    if (!find_signature(compiler, probe, &key.signature))
-        return NULL;
-
-    const struct dif_object *known = map_get(&script->variants, &key, sizeof(key));
-
-    if (known)
-        return known;
-    if (!object)
-        object = compile_clause(compiler, clause, probe);
-    if (object)
-        object = sites_share_object(compiler, &script->by_code, object);
-    if (!object || !compiler_grew(compiler, map_put(&script->variants, &key, sizeof(key), object)))
-        return NULL;
-    return object;
+    return variant_for(script, clause, probe, object);
 }
 
 static bool reads_entry_values(const struct dif_object *object)
@@ -211,7 +248,7 @@ static bool awaits_probe(struct script *script)
     script->lacks_declarations |= script->compiler.tag == D_ARGS_NONE;
     if (script->lacks_declarations && script->compiler.status == -EINVAL &&
         (script->compiler.tag == D_ARGS_NONE || script->compiler.tag == D_IDENT_UNDEF))
-        script->compiler.status = 0;
+        compiler_forgive(&script->compiler);
     return script->compiler.status == 0;
 }
 
@@ -251,6 +288,65 @@ static bool match_clause(struct script *script, struct compiled_clause *clause, 
     return compiler->status == 0;
 }
 
+/* Where a clause failed for want of a variable, declares what it can, and sets it aside. */
+static bool defer(struct script *script, struct compiled_clause *clause)
+{
+    struct compiler *compiler = &script->compiler;
+    struct matches matches = {0};
+
+    if (!compiler->may_defer || !compiler->lacks_variable || !compiler_forgive(compiler))
+        return false;
+    clause->is_deferred = true;
+    match_descriptions(compiler, clause->syntax->descriptions, clause->specifier, 0, &matches);
+    for (const struct node *one = clause->syntax->body->first; one && compiler_forgive(compiler);
+         one = one->next) {
+        struct clause checked;
+
+        check_clause(compiler, &(struct clause_syntax){.body = one},
+                     matches.probes.count ? matches.probes.items[0] : NULL, &checked);
+    }
+    compiler->context = (struct context){0};
+    vector_release(&matches.probes);
+    return compiler_forgive(compiler);
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+    const struct enabling *first = left;
+    const struct enabling *second = right;
+
+    if (first->object->clause != second->object->clause)
+        return first->object->clause < second->object->clause ? -1 : 1;
+    return (first->probe->id > second->probe->id) - (first->probe->id < second->probe->id);
+}
+
+/* One deferred clause may wait for another, so they get a few tries. The last reports errors. */
+static void compile_deferred(struct script *script)
+{
+    enum {
+        TRIES = 4
+    };
+    struct compiler *compiler = &script->compiler;
+    bool has_deferred = false;
+
+    for (unsigned tries = 1; tries <= TRIES; tries++) {
+        compiler->may_defer = tries < TRIES;
+        for (size_t i = 0; compiler->status == 0 && i < script->clauses.count; i++) {
+            struct compiled_clause *clause = &script->clauses.items[i];
+
+            if (!clause->is_deferred)
+                continue;
+            has_deferred = true;
+            clause->is_deferred = false;
+            if (!match_clause(script, clause, true))
+                defer(script, clause);
+        }
+    }
+    if (has_deferred && script->matches.count)
+        qsort(script->matches.items, script->matches.count, sizeof(struct enabling),
+              compare_matches);
+}
+
 static bool compile_source(struct script *script, const struct source *source, size_t index)
 {
     struct compiler *compiler = &script->compiler;
@@ -264,20 +360,22 @@ static bool compile_source(struct script *script, const struct source *source, s
         struct compiled_clause clause = {.syntax = syntax,
                                          .number = (uint32_t)script->clauses.count,
                                          .source = index,
-                                         .specifier = compiler->parsed_specifier};
+                                         .specifier = compiler->parsed_specifier,
+                                         .lookups = syntax->lookups};
 
-        if (!match_clause(script, &clause, true) ||
-            !compiler_grew(compiler, vector_push(&script->clauses, clause)))
+        compiler->may_defer = true;
+
+        bool is_compiled = match_clause(script, &clause, true) || defer(script, &clause);
+        compiler->may_defer = false;
+        if (!is_compiled || !compiler_grew(compiler, vector_push(&script->clauses, clause)))
             break;
     }
     return compiler->status == 0;
 }
 
-static bool compile_libraries(struct compiler *compiler)
+static bool compile_libraries(struct compiler *compiler, const struct source_list *libraries)
 {
-    struct source_list *libraries = NULL;
-
-    if (!libraries_load(compiler, &libraries) || !symbols_start(compiler))
+    if (!symbols_start(compiler))
         return false;
     for (; libraries && compiler->status == 0; libraries = libraries->next) {
         struct parser parser = parser_start(compiler, libraries->source);
@@ -412,20 +510,80 @@ static int enable_new_matches(struct script *script, struct error *err)
     return rc;
 }
 
+/* Frees what a pass has made, but for what lies in the arena. */
+static void release_pass(struct script *script)
+{
+    struct compiler *compiler = &script->compiler;
+
+    for (size_t i = 0; i < NAMES_COUNT; i++)
+        map_release(&compiler->names[i]);
+    map_release(&compiler->translators);
+    map_release(&compiler->members);
+    map_release(&compiler->updates);
+    map_release(&compiler->literals);
+    map_release(&compiler->spelled_types);
+    map_release(&compiler->value_names);
+    vector_release(&compiler->program.objects);
+    vector_release(&compiler->program.variables);
+    vector_release(&compiler->program.aggregations);
+    vector_release(&compiler->program.updates);
+    text_release(&compiler->program.strings);
+    vector_release(&script->clauses);
+    vector_release(&script->matches);
+    map_release(&script->by_code);
+    map_release(&script->variants);
+}
+
+static void start_next_pass(struct script *script)
+{
+    struct compiler *compiler = &script->compiler;
+
+    release_pass(script);
+    *script = (struct script){
+        .compiler = {.setup = compiler->setup,
+                     .program.imports = compiler->program.imports,
+                     .arena = compiler->arena,
+                     .trees = &compiler->arena,
+                     .inference = compiler->inference,
+                     .arguments_used = compiler->arguments_used,
+                     .err = compiler->err},
+        .specialised = script->specialised,
+    };
+    compiler->inference.has_changed = false;
+    compiler->inference.pass++;
+}
+
+static void compile_pass(struct script *script, const struct source_list *libraries,
+                         struct source **sources)
+{
+    struct compiler *compiler = &script->compiler;
+
+    if (!compile_libraries(compiler, libraries))
+        return;
+    for (size_t i = 0; i < compiler->setup.source_count && compile_source(script, sources[i], i);)
+        i++;
+    compile_deferred(script);
+}
+
 static void compile(struct script *script)
 {
     struct compiler *compiler = &script->compiler;
     size_t count = compiler->setup.source_count;
     struct source **sources = compiler_alloc(compiler, count, sizeof(struct source *));
+    struct source_list *libraries = NULL;
     struct pragmas pragmas = {0};
 
     compiler->arguments_used =
         compiler_alloc(compiler, compiler->setup.argument_count, sizeof(bool));
     if (!sources || !compiler->arguments_used || !read_sources(compiler, sources, &pragmas) ||
-        !import_modules(compiler) || !compile_libraries(compiler))
+        !import_modules(compiler) || !libraries_load(compiler, &libraries))
         return;
-    for (size_t i = 0; i < count && compile_source(script, sources[i], i);)
-        i++;
+    compile_pass(script, libraries, sources);
+    while (compiler->inference.has_changed && compiler_forgive(compiler)) {
+        start_next_pass(script);
+        compile_pass(script, libraries, sources);
+    }
+    compiler->inference.is_final = true;
     if (blames_probe(script))
         compiler->status = 0;
     check_whole(script, &pragmas);
@@ -468,27 +626,13 @@ void script_destroy(struct script *script)
         return;
 
     struct compiler *compiler = &script->compiler;
-    for (size_t i = 0; i < NAMES_COUNT; i++)
-        map_release(&compiler->names[i]);
-    map_release(&compiler->translators);
-    map_release(&compiler->members);
-    map_release(&compiler->updates);
-    map_release(&compiler->literals);
-    map_release(&compiler->spelled_types);
-    map_release(&compiler->value_names);
-    vector_release(&compiler->program.objects);
-    vector_release(&compiler->program.variables);
-    vector_release(&compiler->program.aggregations);
-    vector_release(&compiler->program.updates);
+    release_pass(script);
+    for (size_t i = 0; i < ARRAY_LENGTH(compiler->inference.needs); i++)
+        map_release(&compiler->inference.needs[i]);
     vector_release(&compiler->program.imports);
-    text_release(&compiler->program.strings);
     arena_release(&compiler->arena);
-    vector_release(&script->clauses);
-    vector_release(&script->matches);
     vector_release(&script->enablings);
     dif_variants_release(&script->specialised);
-    map_release(&script->by_code);
-    map_release(&script->variants);
     free(script);
 }
 

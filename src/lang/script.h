@@ -46,6 +46,10 @@ struct script_oracle {
     /* `name` is spelled `name or module`name. Its type is void if only its address is known. */
     int (*find_symbol)(void *context, const struct probe *probe, const char *name,
                        const struct type **out, uint64_t *address, struct error *err);
+    /* Looks only in the probe's own source file. `kind` is TYPE_VOID for an enumerator. */
+    int (*find_nearby)(void *context, const struct probe *probe, enum type_kind kind,
+                       const char *name, const struct type **out, uint64_t *value,
+                       struct error *err);
     /* Appends the expression for a name that a library leaves to the machine, or nothing. */
     void (*define)(void *context, const char *name, struct text *out);
     /*

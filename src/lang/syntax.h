@@ -58,6 +58,7 @@ struct clause_syntax {
     struct description *descriptions;
     const struct node *predicate; /* may be NULL */
     const struct node *body;      /* a BLOCK */
+    struct lookup *lookups;       /* the types that the traced software was asked for */
 };
 
 /* What a declarator declares. */

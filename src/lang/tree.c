@@ -78,6 +78,15 @@ struct expr *expr_integer(struct compiler *compiler, const struct type *type, ui
     return expr;
 }
 
+struct expr *expr_string(struct compiler *compiler, const char *text, struct location location)
+{
+    struct expr *expr = expr_create(compiler, EXPR_STRING, compiler->string_type, location);
+
+    if (expr)
+        expr->text = text;
+    return expr;
+}
+
 bool expr_constant(const struct expr *expr, int64_t *out)
 {
     if (expr->kind != EXPR_INTEGER || !expr_is_integer(expr))
@@ -90,6 +99,16 @@ bool expr_constant(const struct expr *expr, int64_t *out)
 bool expr_is_integer(const struct expr *expr)
 {
     return type_is_integer(expr->type) && !is_by_reference(expr->type);
+}
+
+bool expr_is_real(const struct expr *expr)
+{
+    return type_kind(expr->type) == TYPE_FLOAT;
+}
+
+bool expr_is_number(const struct expr *expr)
+{
+    return expr_is_integer(expr) || expr_is_real(expr);
 }
 
 bool expr_is_pointer(const struct expr *expr)
@@ -109,7 +128,7 @@ bool expr_is_string(const struct expr *expr)
 
 bool expr_is_null(const struct expr *expr)
 {
-    return expr->kind == EXPR_INTEGER && expr->exact == 0;
+    return expr->kind == EXPR_INTEGER && expr->exact == 0 && !expr_is_real(expr);
 }
 
 bool expr_is_dynamic(const struct expr *expr)

@@ -14,7 +14,7 @@ struct fetch;
 
 /* Each comment lists the operands, then the other members that matter. */
 enum expr_kind {
-    EXPR_INTEGER,     /* value */
+    EXPR_INTEGER,     /* value; for a floating-point type, its bits */
     EXPR_STRING,      /* text */
     EXPR_BUILTIN,     /* value: the variable's id */
     EXPR_FETCH,       /* fetch: a word that the site has */
@@ -29,7 +29,7 @@ enum expr_kind {
     EXPR_CONVERT,     /* a value, or an address that becomes a pointer */
     EXPR_COPY,        /* an address; value: the bytes to copy, or for a string the most */
     EXPR_ARITHMETIC,  /* the first value, then steps */
-    EXPR_STEP,        /* the right operand; opcode */
+    EXPR_STEP,        /* the right operand; opcode, or a body with both at `symbol` */
     EXPR_COMPARE,     /* both sides; opcode: the branch taken when it holds */
     EXPR_AND,         /* conditions */
     EXPR_OR,          /* conditions */
@@ -115,10 +115,14 @@ struct expr *expr_bind(struct compiler *compiler, struct symbol *parameters,
 struct expr *expr_integer(struct compiler *compiler, const struct type *type, uint64_t value,
                           struct location location);
 
+struct expr *expr_string(struct compiler *compiler, const char *text, struct location location);
+
 /* Whether it is an integer constant. An unsigned one above INT64_MAX gives INT64_MAX. */
 bool expr_constant(const struct expr *expr, int64_t *out);
 
 bool expr_is_integer(const struct expr *expr);
+bool expr_is_real(const struct expr *expr);
+bool expr_is_number(const struct expr *expr); /* either of those */
 bool expr_is_pointer(const struct expr *expr);
 bool expr_is_scalar(const struct expr *expr);
 bool expr_is_string(const struct expr *expr);

@@ -124,7 +124,7 @@ bool cxx_plain_name_matches(const char *pattern, const char *full, bool any_scop
     if (!*full || strlen(full) >= sizeof(buffer))
         return false;
     memcpy(buffer, full, strlen(full) + 1);
-    if (strchr(pattern, '(') && matches_in_scope(pattern, name, any_scope))
+    if (strpbrk(pattern, "(?") && matches_in_scope(pattern, name, any_scope))
         return true;
 
     close = strrchr(name, ')');

@@ -161,6 +161,23 @@ static int find_enumerator(void *context, const struct probe *probe, const char 
     return kernel_find_enumerator(kernel_of(context), name, out, value, err);
 }
 
+static int find_nearby(void *context, const struct probe *probe, enum type_kind kind,
+                       const char *name, const struct type **out, uint64_t *value,
+                       struct error *err)
+{
+    struct debug_query query = {.kind = kind == TYPE_VOID ? DEBUG_NAME_ENUMERATOR : name_kind(kind),
+                                .name = name,
+                                .near = probe->address_count ? probe->addresses[0] : 0,
+                                .is_only_near = true};
+    struct debug_answer answer = {0};
+    int rc = probe->space && query.near ? debuginfo_find(probe->object, &query, &answer, err) : 0;
+
+    (void)context;
+    *out = answer.type;
+    *value = answer.value;
+    return rc;
+}
+
 /* An executable has its own copy of a library's variable that it uses, such as optind. */
 static uint64_t address_in_use(const struct question *question)
 {
@@ -250,6 +267,7 @@ struct script_oracle oracle_for(struct session *session)
                                   .find_type = find_type,
                                   .find_enumerator = find_enumerator,
                                   .find_symbol = find_symbol,
+                                  .find_nearby = find_nearby,
                                   .define = define,
                                   .advise = advise,
                                   .notice = report_notice};

@@ -32,6 +32,23 @@ const struct type *type_integer(uint64_t size, bool is_signed)
     }
 }
 
+const struct type *type_widened(uint64_t first_size, bool is_signed, bool only_counts)
+{
+#define WIDENED(spelling, sign, bytes, counts)                                             \
+    {                                                                                      \
+        TYPE_INTEGER, spelling, 8, 8, sign, .first_size = (bytes), .only_counts = (counts) \
+    }
+#define WIDENED_FROM(bytes)                                                                  \
+    {                                                                                        \
+        WIDENED("unsigned long", false, bytes, false), WIDENED("long", true, bytes, false),  \
+            WIDENED("unsigned long", false, bytes, true), WIDENED("long", true, bytes, true) \
+    }
+    static const struct type types[][4] = {WIDENED_FROM(1), WIDENED_FROM(2), WIDENED_FROM(4)};
+#undef WIDENED_FROM
+#undef WIDENED
+    return &types[first_size / 2][2 * only_counts + is_signed];
+}
+
 struct type *type_create(struct arena *arena, enum type_kind kind, const char *name)
 {
     return arena_copy(arena, &(struct type){.kind = kind, .name = name, .alignment = 1},
@@ -159,6 +176,27 @@ bool type_is_char(const struct type *type)
     return type_kind(type) == TYPE_INTEGER && type_size(type) == 1 && !type_is_boolean(type);
 }
 
+/* Two source files may give one tag to different structs or enumerations. */
+static bool contents_clash(const struct type *left, const struct type *right)
+{
+    for (uint64_t i = 0; left->kind == TYPE_ENUM && i < left->count && i < right->count; i++)
+        if ((left->enumerators[i].value == right->enumerators[i].value) !=
+            (strcmp(left->enumerators[i].name, right->enumerators[i].name) == 0))
+            return true;
+    for (uint64_t i = 0; type_is_record(left) && i < left->count; i++) {
+        const struct type_member *member = &left->members[i];
+        struct type_member other = i < right->count ? right->members[i] : (struct type_member){0};
+
+        if (!member->name || ((!other.name || strcmp(other.name, member->name) != 0) &&
+                              !type_find_member(right, member->name, &other)))
+            continue;
+        if (other.bit_offset != member->bit_offset ||
+            type_size(other.type) != type_size(member->type))
+            return true;
+    }
+    return false;
+}
+
 bool type_equal(const struct type *left, const struct type *right)
 {
     for (;; left = left->target, right = right->target) {
@@ -174,7 +212,8 @@ bool type_equal(const struct type *left, const struct type *right)
         case TYPE_ENUM:
         case TYPE_FRAMES:
             return left->name && right->name && strcmp(left->name, right->name) == 0 &&
-                   (left->size == right->size || left->is_incomplete || right->is_incomplete);
+                   (left->is_incomplete || right->is_incomplete ||
+                    (left->size == right->size && !contents_clash(left, right)));
         case TYPE_POINTER:
         case TYPE_ARRAY:
         case TYPE_FUNCTION:

@@ -37,6 +37,13 @@ struct type_member {
     const struct type *type;
     uint64_t bit_offset; /* from the start of the struct, least significant bit first */
     uint32_t bit_size;   /* 0 unless it is a bit-field */
+    bool is_base;        /* a base class in C++, which has no name */
+};
+
+/* A base class whose offset differs from object to object. */
+struct type_virtual_base {
+    const struct type *type;
+    int64_t slot; /* of the word that holds the offset, from where the object's first word points */
 };
 
 struct type_enumerator {
@@ -54,6 +61,8 @@ struct type {
     bool is_incomplete; /* a struct, union or enum that was only named; an array of no length */
     bool is_reference;  /* POINTER: it is one of C++'s references */
     bool is_variadic;   /* FUNCTION */
+    uint8_t first_size; /* INTEGER: of the type that it was widened from, or 0: see type_widened */
+    bool only_counts;   /* INTEGER: likewise */
 
     /* What is pointed at, an array's element, a function's result or what an alias stands for. */
     const struct type *target;
@@ -61,6 +70,9 @@ struct type {
     uint64_t count;                            /* of elements, members or enumerators */
     const struct type_member *members;         /* STRUCT, UNION; a FUNCTION's parameters */
     const struct type_enumerator *enumerators; /* ENUM */
+
+    const struct type_virtual_base *virtual_bases; /* STRUCT: the direct ones */
+    uint64_t virtual_base_count;
 };
 
 /* TYPE_BASIC(NAME, name in C, kind, size, is signed) */
@@ -94,6 +106,12 @@ const struct type *type_basic(enum type_basic basic);
 /* The plain integer type of 1, 2, 4 or 8 bytes. */
 const struct type *type_integer(uint64_t size, bool is_signed);
 
+/*
+ * A 64-bit integer that is printed in the same columns as one of `first_size` bytes. One that
+ * `only_counts` is never given a wider value, so %x shows -1 with the narrow type's digits.
+ */
+const struct type *type_widened(uint64_t first_size, bool is_signed, bool only_counts);
+
 /* Each of these makes a type in the arena, or returns NULL when memory runs out. */
 struct type *type_create(struct arena *arena, enum type_kind kind, const char *name);
 const struct type *type_pointer(struct arena *arena, const struct type *target);
@@ -119,7 +137,10 @@ bool type_is_record(const struct type *type);  /* a struct or a union */
 bool type_is_boolean(const struct type *type);
 bool type_is_char(const struct type *type); /* any one-byte integer but a _Bool */
 
-/* Whether both describe the same thing. Tagged types from different sources match by tag. */
+/*
+ * Whether both describe the same thing. Tagged types from different sources match by tag,
+ * unless they put a member in different places.
+ */
 bool type_equal(const struct type *left, const struct type *right);
 
 /* Looks into anonymous members too; the offset is from the start of `type`. */

@@ -27,7 +27,7 @@ STATEMENTS = [
     ("ARGS_IDX", "trace(§args[0]);"),
     ("ARR_BADREF", "x = 1; x§[0] = 1;"),
     ("ARR_LOCAL", "§this->a[1] = 1;"),
-    ("CAST_INVAL", "trace(§(double)1);"),
+    ("CAST_INVAL", "trace(§(double)probename);"),
     ("CG_DYN", "§curpsinfo;"),
     ("CG_EXPR", "x = §count();"),
     ("CHR_NL", "x = §'a;"),
@@ -86,7 +86,7 @@ STATEMENTS = [
     ("MACRO_UNDEF", "trace(§$1);"),
     ("NORMALIZE_AGGARG", "normalize(§1, 2);"),
     ("OFFSETOF_TYPE", "trace(§offsetof(int, x));"),
-    ("OP_ACT", "pid ? §exit(0) : exit(1);"),
+    ("OP_ACT", "x = pid ? §exit(0) : exit(1);"),
     ("OP_ARITH", 'x = 2 §* "a";'),
     ("OP_INCOMPAT", 'x = 1; x §= "a";'),
     ("OP_INCOMPAT", "trace(execname §== 1);"),
@@ -125,7 +125,7 @@ STATEMENTS = [
     ("STRINGOF_TYPE", "stringof(§exit(0));"),
     ("STR_NL", 'trace(§"a);'),
     ("SYNTAX", "x = 1 §y = 2;"),
-    ("SYNTAX", "x = §1.5;"),
+    ("SYNTAX", "x = §1.5x;"),
     ("SYNTAX", "§int x;"),
     ("SYNTAX", "§break;"),
     ("SYNTAX", "x = 1; §else { }"),
@@ -225,7 +225,7 @@ def test_every_tag_has_a_case():
     tags = set(re.findall(r"^TAG\((\w+)\)", TAGS.read_text(), re.M))
     in_kernel_tests = {"ATTR_MIN", "SYM_NOTYPES"}
     untried = tags - {tag for tag, _ in CASES} - in_kernel_tests
-    assert untried == {"ARGS_TYPE", "MACRO_UNUSED", "UNKNOWN"}
+    assert untried == {"ARGS_TYPE", "IDENT_AMBIG", "MACRO_UNUSED", "UNKNOWN"}
 
 
 @pytest.mark.parametrize(

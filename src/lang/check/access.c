@@ -6,76 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    LARGE_STRUCT = 64 /* members */
-};
-
-static void offer_members(struct suggestions *suggestions, const struct type *record)
-{
-    record = type_resolve(record);
-    for (uint64_t i = 0; type_is_record(record) && i < record->count; i++) {
-        if (record->members[i].name)
-            suggestions_offer(suggestions, record->members[i].name);
-        else
-            offer_members(suggestions, record->members[i].type);
-    }
-}
-
-struct member_key {
-    const struct type *record;
-    uint64_t name_hash;
-};
-
-static struct member_key member_key(const struct type *record, const char *name)
-{
-    return (struct member_key){record, map_hash(name, strlen(name))};
-}
-
-static bool index_members(struct compiler *compiler, const struct type *record)
-{
-    struct map *index = &compiler->members;
-    struct member_key key = member_key(record, ""); /* marks the struct as done */
-
-    if (map_get(index, &key, sizeof(key)))
-        return true;
-
-    int rc = map_put(index, &key, sizeof(key), (void *)record->members);
-    for (uint64_t i = 0; rc == 0 && i < record->count; i++) {
-        key = member_key(record, record->members[i].name ? record->members[i].name : "");
-        rc = map_put(index, &key, sizeof(key), (void *)&record->members[i]);
-    }
-    return compiler_grew(compiler, rc);
-}
-
-/* Spares a search through a large struct. Returns NULL where one is needed after all. */
-static const struct type_member *find_indexed(struct compiler *compiler, const struct type *record,
-                                              const char *name)
-{
-    struct member_key key = member_key(record, name);
-
-    if (record->count < LARGE_STRUCT || !index_members(compiler, record))
-        return NULL;
-
-    const struct type_member *member = map_get(&compiler->members, &key, sizeof(key));
-    return member && member->name && strcmp(member->name, name) == 0 ? member : NULL;
-}
-
-bool find_member(struct compiler *compiler, const struct type *record, const struct node *node,
-                 enum tag tag, struct type_member *out)
-{
-    struct suggestions suggestions = {.wanted = node->text};
-    const struct type_member *indexed = find_indexed(compiler, type_resolve(record), node->text);
-
-    if (indexed)
-        *out = *indexed;
-    if (indexed || type_find_member(record, node->text, out))
-        return true;
-    offer_members(&suggestions, record);
-    return compiler_refuse(compiler, node->location, tag, "%s has no member named '%s'%s",
-                           compiler_spell(compiler, record), node->text,
-                           symbol_print_suggestions(compiler, &suggestions));
-}
-
 const struct type *completed_type(struct compiler *compiler, const struct type *type)
 {
     const struct type *resolved = type_resolve(type);
@@ -83,7 +13,13 @@ const struct type *completed_type(struct compiler *compiler, const struct type *
     if (!type_is_record(resolved) || !resolved->is_incomplete || !resolved->name)
         return type;
 
+    /* A clause that uses args is compiled for each signature anyway, and might ask thousands. */
+    struct lookup **lookups = compiler->lookups;
+    if (compiler->context.uses_args)
+        compiler->lookups = NULL;
+
     const struct type *found = symbol_find_type(compiler, resolved->kind, resolved->name);
+    compiler->lookups = lookups;
     return found ? found : type;
 }
 
@@ -171,7 +107,6 @@ struct expr *check_member(struct compiler *compiler, const struct node *node)
 
     struct expr *record = check_expression(compiler, node->first);
     compiler->context.chosen_member = NULL;
-    struct type_member member;
 
     if (node->token == TOKEN_ARROW || (record && type_resolve(record->type)->is_reference))
         record = follow_arrow(compiler, record, node);
@@ -187,11 +122,7 @@ struct expr *check_member(struct compiler *compiler, const struct node *node)
             "%s is not defined, so its members are unknown%s",
             compiler_spell(compiler, type_resolve(record->type)),
             symbol_advise(compiler, type_kind(record->type), type_resolve(record->type)->name));
-    if (!find_member(compiler, record->type, node, D_TYPE_MEMBER, &member))
-        return NULL;
-    if (record->kind == EXPR_TRANSLATION)
-        return check_translated_member(compiler, record, &member, node->location);
-    return make_member(compiler, record, &member);
+    return select_member(compiler, record, node);
 }
 
 static struct expr *check_array_subscript(struct compiler *compiler, struct expr *array,
@@ -217,6 +148,22 @@ static struct expr *check_array_subscript(struct compiler *compiler, struct expr
     return element;
 }
 
+/* In uregs[R_RAX], the name is the library's, whatever the traced program means by it. */
+static struct expr *check_probe_subscript(struct compiler *compiler, const struct node *node)
+{
+    struct context *context = &compiler->context;
+    const struct type *enumeration = context->enumeration;
+    bool meant_library = context->means_library;
+
+    context->enumeration = NULL;
+    context->means_library = true;
+
+    struct expr *expr = check_probe_data(compiler, node);
+    context->enumeration = enumeration;
+    context->means_library = meant_library;
+    return expr;
+}
+
 struct expr *check_index(struct compiler *compiler, const struct node *node)
 {
     const struct node *name = node->first;
@@ -225,19 +172,20 @@ struct expr *check_index(struct compiler *compiler, const struct node *node)
                                 : NULL;
 
     if (names_probe_data(compiler, node))
-        return check_probe_data(compiler, node);
+        return check_probe_subscript(compiler, node);
     if (symbol && symbol->key_count)
         return check_element(compiler, symbol, node);
     if (name->kind == NODE_AGGREGATION)
         return compiler_fail(compiler, node->location, D_AGG_NULL,
                              "an aggregation can only be assigned an aggregating function");
+    compiler->context.indexed = name;
 
     struct expr *base = check_expression(compiler, name);
     if (base && node->count > 2)
         return compiler_fail(compiler, node->location, D_ARR_BADREF,
                              "only an associative array takes several subscripts");
 
-    struct expr *index = check_expression(compiler, node->last);
+    struct expr *index = base ? check_beside(compiler, node->last, base) : NULL;
     if (!base || !index)
         return NULL;
     if (type_kind(base->type) == TYPE_ARRAY && expr_is_integer(index))

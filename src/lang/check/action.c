@@ -3,10 +3,6 @@
  */
 #include "lang/check/check.h"
 
-enum {
-    LEAST_PRINT_RECORDED = 1024 /* as setopt() may raise a smaller printsize later */
-};
-
 struct expr *finish_record(struct compiler *compiler, const struct field_list *list,
                            struct dif_action action)
 {
@@ -31,16 +27,19 @@ static struct expr *check_trace(struct compiler *compiler, const struct node *ca
     struct expr *value = check_expression(compiler, call->first);
 
     (void)unused;
-    if (value && !type_size(value->type))
+    if (value && !type_size(value->type) && !is_text_object(value->type))
         return compiler_fail(compiler, value->location,
                              expr_is_dynamic(value) ? D_TRACE_DYN : D_TRACE_VOID,
                              "trace() cannot record %s%s", expr_describe(compiler, value),
                              value->kind == EXPR_AGGREGATION ? "; use printa()" : "");
+    if (value && is_text_object(value->type))
+        value = convert_to_string(compiler, value);
+    else if (value && expr_is_real(value) && is_by_reference(value->type))
+        value = convert(compiler, value, type_basic(BASIC_DOUBLE));
     return record_value(compiler, call, value);
 }
 
-/* The first `size` bytes at an address. */
-static struct expr *copy_bytes(struct compiler *compiler, struct expr *address, uint64_t size)
+struct expr *copy_bytes(struct compiler *compiler, struct expr *address, uint64_t size)
 {
     const struct type *bytes = compiler_keep(
         compiler, type_array(&compiler->arena, type_basic(BASIC_UNSIGNED_CHAR), size));
@@ -71,51 +70,6 @@ static struct expr *check_tracemem(struct compiler *compiler, const struct node 
     if (call->count == 3)
         fields_add(compiler, &list, check_argument(compiler, call, 2, type_basic(BASIC_LONG)));
     return finish_record(compiler, &list, (struct dif_action){.kind = (enum dif_action_kind)kind});
-}
-
-/* print(*pointer), as other systems spell it, means print(pointer). */
-static struct expr *check_printed_pointer(struct compiler *compiler, const struct node *call)
-{
-    struct expr *operand = check_expression(compiler, call->first);
-
-    if (operand && (type_is_record(operand->type) || type_kind(operand->type) == TYPE_ARRAY))
-        return convert(compiler, operand,
-                       compiler_keep(compiler, type_pointer(&compiler->arena, operand->type)));
-    if (operand && !expr_is_pointer(operand))
-        return wrong_argument(compiler, call, 0, D_PROTO_ARG, "a pointer, a struct or an array",
-                              operand);
-    return operand;
-}
-
-static struct expr *check_print(struct compiler *compiler, const struct node *call, unsigned kind)
-{
-    struct field_list list = fields_start(compiler, EXPR_RECORD, call);
-    struct expr *pointer = check_printed_pointer(compiler, call);
-    struct symbol *address = compiler_alloc(compiler, 1, sizeof(*address));
-
-    if (!pointer || !address)
-        return NULL;
-
-    const struct type *type = completed_type(compiler, type_resolve(pointer->type)->target);
-    uint64_t limit = (uint64_t)compiler->setup.options->printsize;
-    if (limit < LEAST_PRINT_RECORDED)
-        limit = LEAST_PRINT_RECORDED;
-    if (!type_size(type))
-        return compiler_fail(compiler, pointer->location, D_PRINT_SIZE,
-                             "print() cannot show %s, which has no size",
-                             compiler_spell(compiler, type));
-
-    *address = (struct symbol){.kind = SYMBOL_PARAMETER, .type = pointer->type};
-    fields_add(compiler, &list, refer(compiler, EXPR_PARAMETER, address, call->location));
-    fields_add(compiler, &list,
-               copy_bytes(compiler, refer(compiler, EXPR_PARAMETER, address, call->location),
-                          type_size(type) < limit ? type_size(type) : limit));
-    if (list.owner)
-        list.items[1].type = type;
-
-    struct expr *record =
-        finish_record(compiler, &list, (struct dif_action){.kind = (enum dif_action_kind)kind});
-    return expr_add(compiler, expr_bind(compiler, address, record, call->location), pointer);
 }
 
 /* clear(), trunc(), normalize() and denormalize() */
@@ -189,7 +143,7 @@ const struct action *action_get(size_t index)
         {"trace", 1, 1, check_trace, 0, RECORDS},
         {"printa", 1, UINT32_MAX, check_printa, DIF_ACTION_PRINTA, RECORDS},
         {"tracemem", 2, 3, check_tracemem, DIF_ACTION_TRACEMEM, RECORDS},
-        {"print", 1, 1, check_print, DIF_ACTION_PRINT, RECORDS},
+        {"print", 1, 1, check_print, 0, RECORDS},
         {"system", 1, MANY, check_printf, DIF_ACTION_SYSTEM, RECORDS | DESTROYS},
         {"freopen", 1, MANY, check_printf, DIF_ACTION_FREOPEN, RECORDS | DESTROYS},
         {"clear", 1, 1, check_adjustment, DIF_ACTION_CLEAR, RECORDS},

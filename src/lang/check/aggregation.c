@@ -120,6 +120,17 @@ static bool check_agrees(struct compiler *compiler, const struct node *assignmen
     return check_same_histogram(compiler, assignment->last, &first->how, &now->how);
 }
 
+/* A key is shown by an enumerator's name only if every update gives it that enumeration. */
+static void settle_key_types(const struct dif_aggregation *first, const struct dif_aggregation *now)
+{
+    for (uint32_t i = 0; i < first->keys.count && i < now->keys.count; i++) {
+        struct dif_field *key = (struct dif_field *)&first->keys.items[i];
+
+        if (type_kind(key->type) == TYPE_ENUM && !type_equal(key->type, now->keys.items[i].type))
+            key->type = type_integer(key->size, key->is_signed);
+    }
+}
+
 static const struct symbol *declare_aggregation(struct compiler *compiler,
                                                 const struct node *assignment,
                                                 const struct dif_aggregation *aggregation)
@@ -127,6 +138,8 @@ static const struct symbol *declare_aggregation(struct compiler *compiler,
     struct dif_program *program = &compiler->program;
     struct symbol *symbol = symbol_find(compiler, NAMES_AGGREGATION, aggregation->name);
 
+    if (symbol)
+        settle_key_types(&program->aggregations.items[symbol->id], aggregation);
     if (symbol)
         return check_agrees(compiler, assignment, &program->aggregations.items[symbol->id],
                             aggregation)

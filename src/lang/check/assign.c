@@ -42,11 +42,15 @@ static struct expr *check_target(struct compiler *compiler, const struct node *t
     const struct node *name = new_variable(compiler, target);
 
     if (name) {
-        struct declarator declarator = {name->text, name->location, type, NULL, 0};
+        struct declarator declarator = {name->text, name->location,
+                                        inferred_type(compiler, name, type), NULL, 0};
+        struct symbol *variable = name == target || infer_keys(compiler, target, &declarator)
+                                      ? declare_variable(compiler, name->scope, &declarator)
+                                      : NULL;
 
-        if ((name != target && !infer_keys(compiler, target, &declarator)) ||
-            !declare_variable(compiler, name->scope, &declarator))
+        if (!variable)
             return NULL;
+        variable->first_type = type;
     }
     return check_expression(compiler, target);
 }
@@ -89,8 +93,7 @@ struct expr *check_stored_value(struct compiler *compiler, const struct type *ty
         return value;
     if (type_kind(type) == TYPE_ARRAY)
         return compiler_fail(compiler, location, D_OP_ARRFUN, "an array cannot be assigned");
-    if ((is_by_reference(type) || type_kind(type) == TYPE_FLOAT) &&
-        type_kind(type) != TYPE_STRING && expr_is_null(value))
+    if (is_by_reference(type) && type_kind(type) != TYPE_STRING && expr_is_null(value))
         return value;
     if (!can_coerce(value, type))
         return compiler_fail(compiler, location, tag, "cannot assign %s to %s",
@@ -116,14 +119,16 @@ static struct expr *check_plain_assign(struct compiler *compiler, const struct n
         if (type_kind(value->type) == TYPE_VOID)
             return compiler_fail(compiler, node->location, D_OP_INCOMPAT,
                                  "a variable cannot hold %s", expr_describe(compiler, value));
-        if (type_kind(value->type) == TYPE_ARRAY)
+        if (type_kind(value->type) == TYPE_ARRAY ||
+            (type_is_record(value->type) && !type_size(value->type) && is_text_object(value->type)))
             value = key_type(compiler, value->type) != value->type
                         ? convert_to_string(compiler, value)
                         : decay(compiler, value);
     }
 
     struct expr *target = value ? check_target(compiler, node->first, value->type) : NULL;
-    if (!target || !check_writable(compiler, target, node))
+    if (!target || !check_writable(compiler, target, node) ||
+        !infer_from_store(compiler, target, TOKEN_ASSIGN, value))
         return NULL;
     value = check_stored_value(compiler, target->type, value, D_OP_INCOMPAT, node->location);
     if (!value || !note_provenance(compiler, target, value))
@@ -140,6 +145,31 @@ static bool points_at_nothing(struct compiler *compiler, const struct expr *expr
     return expr_is_pointer(expr) && !stride(compiler, expr);
 }
 
+/* No instruction does floating point, so the step has a body, which yields the target's type. */
+static struct expr *make_real_step(struct compiler *compiler, enum token_kind token,
+                                   const struct expr *target, struct expr *value,
+                                   struct location location)
+{
+    struct symbol *both = compiler_alloc(compiler, 2, sizeof(*both));
+
+    if (is_by_reference(value->type))
+        value = convert(compiler, value, type_basic(BASIC_DOUBLE));
+    if (!both || !value)
+        return NULL;
+    both[0] = (struct symbol){.kind = SYMBOL_PARAMETER, .type = target->type};
+    both[1] = (struct symbol){.kind = SYMBOL_PARAMETER, .type = value->type};
+
+    struct expr *result =
+        check_arithmetic(compiler, token, refer(compiler, EXPR_PARAMETER, &both[0], location),
+                         refer(compiler, EXPR_PARAMETER, &both[1], location), location);
+    struct expr *step =
+        expr_bind(compiler, both, convert(compiler, result, target->type), location);
+
+    if (step)
+        step->kind = EXPR_STEP;
+    return expr_add(compiler, step, value);
+}
+
 /* A new variable that is updated starts as an int64_t of zero. */
 static struct expr *check_update(struct compiler *compiler, const struct node *node,
                                  enum token_kind token, struct expr *value)
@@ -147,7 +177,7 @@ static struct expr *check_update(struct compiler *compiler, const struct node *n
     const char *spelling = lexer_punctuator(node->token)->spelling;
     const struct node *name = new_variable(compiler, node->first);
 
-    if (name && !expr_is_integer(value))
+    if (name && !expr_is_number(value))
         return compiler_fail(compiler, name->location, D_VAR_UNDEF,
                              "'%s' has not been declared or assigned",
                              name_spelling(compiler, name));
@@ -158,16 +188,19 @@ static struct expr *check_update(struct compiler *compiler, const struct node *n
     if (points_at_nothing(compiler, target) || points_at_nothing(compiler, value))
         return compiler_fail(compiler, node->location, D_OP_VFPTR,
                              "'%s' cannot use a pointer to something of unknown size", spelling);
-    if (!expr_is_scalar(target))
-        return compiler_fail(compiler, node->location,
-                             node->kind == NODE_ASSIGN ? D_OP_INCOMPAT : D_OP_SCALAR,
-                             "'%s' needs an integer or a pointer, not %s", spelling,
-                             expr_describe(compiler, target));
-    if (!check_writable(compiler, target, node))
+    if (!expr_is_scalar(target) && (!expr_is_real(target) || is_by_reference(target->type)))
+        return compiler_fail(
+            compiler, node->location, node->kind == NODE_ASSIGN ? D_OP_INCOMPAT : D_OP_SCALAR,
+            "'%s' needs a number or a pointer, not %s", spelling, expr_describe(compiler, target));
+    if (!check_writable(compiler, target, node) ||
+        !infer_from_store(compiler, target, token, value))
         return NULL;
 
-    struct expr *update = make_effect(compiler, EXPR_UPDATE, target,
-                                      check_step(compiler, token, target, value, node->location));
+    bool is_real = expr_is_number(target) && expr_is_number(value) &&
+                   (expr_is_real(target) || expr_is_real(value));
+    struct expr *update = make_effect(
+        compiler, EXPR_UPDATE, target,
+        (is_real ? make_real_step : check_step)(compiler, token, target, value, node->location));
     if (update)
         update->value = node->kind == NODE_POSTFIX;
     return update;
@@ -179,6 +212,8 @@ struct expr *check_assign(struct compiler *compiler, const struct node *node)
         return check_aggregate(compiler, node);
 
     struct expr *value = check_expression(compiler, node->last);
+    if (!value && compiler->tag == D_ARGS_NONE)
+        infer_from_unknown(compiler, node->first);
     if (!value)
         return NULL;
     if (node->token == TOKEN_ASSIGN)

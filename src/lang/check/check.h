@@ -32,6 +32,13 @@ struct expr *check_expression(struct compiler *compiler, const struct node *node
 /* Refuses what cannot be evaluated even for its effects. */
 struct expr *check_has_value(struct compiler *compiler, struct expr *expr);
 
+/*
+ * Checks what a constant condition rules out, for the variables that it declares. An error in it is
+ * none, and yields NULL.
+ */
+typedef struct expr *node_checker(struct compiler *compiler, const struct node *node);
+struct expr *check_dead(struct compiler *compiler, const struct node *node, node_checker *check);
+
 /* An expression that is tested against zero. `what` names it in the error. */
 struct expr *check_truth(struct compiler *compiler, struct expr *expr, enum tag tag,
                          const char *what);
@@ -66,7 +73,7 @@ struct expr *decay(struct compiler *compiler, struct expr *expr);
 /* Between scalars, or from something held by reference to its address. */
 struct expr *convert(struct compiler *compiler, struct expr *expr, const struct type *type);
 
-/* From a string, an array or an address. */
+/* From a string, an array, an address, or a struct that holds text. */
 struct expr *convert_to_string(struct compiler *compiler, struct expr *expr);
 
 /* C's integer promotions, and its usual arithmetic conversions. */
@@ -80,7 +87,55 @@ struct expr *coerce(struct compiler *compiler, struct expr *expr, const struct t
 struct expr *check_cast(struct compiler *compiler, const struct node *node);
 struct expr *check_stringof(struct compiler *compiler, const struct node *node);
 
+/* real.c. Of two operands, one is floating and the other is any number. */
+
+struct expr *convert_real(struct compiler *compiler, struct expr *expr, const struct type *type);
+const struct type *common_real_type(const struct expr *left, const struct expr *right);
+struct expr *check_real_arithmetic(struct compiler *compiler, enum token_kind token,
+                                   struct expr *left, struct expr *right, struct location location);
+struct expr *compare_reals(struct compiler *compiler, enum token_kind token, struct expr *left,
+                           struct expr *right);
+struct expr *negate_real(struct compiler *compiler, struct expr *real);
+
+/* Whether it is not zero, as an int. */
+struct expr *test_real(struct compiler *compiler, struct expr *real);
+
+/* text.c */
+
+/* Whether it is a struct of text_types.def, or a reference to one. */
+bool is_text_object(const struct type *type);
+
+/* Whether it becomes a string where one is needed: that, a pointer to one, or as for is_text. */
+bool holds_text(const struct type *type);
+
+/* The string in such a struct, or behind a pointer to one. */
+struct expr *read_text_object(struct compiler *compiler, struct expr *object);
+
+/* The name of an enumeration's value, or its digits if it has none. */
+struct expr *name_enumerator(struct compiler *compiler, struct expr *value);
+
+/* inference.c */
+
+/* The type for a new variable whose first value has the type `first`. */
+const struct type *inferred_type(const struct compiler *compiler, const struct node *name,
+                                 const struct type *first);
+
+/* Notes `target = value`, or with another token, `target = target token value`. */
+bool infer_from_store(struct compiler *compiler, const struct expr *target, enum token_kind token,
+                      const struct expr *value);
+
+/* Notes a store of a value whose type waits for a probe. */
+void infer_from_unknown(struct compiler *compiler, const struct node *target);
+
 /* operator.c */
+
+struct expr *make_comparison(struct compiler *compiler, enum token_kind token, struct expr *left,
+                             struct expr *right);
+struct expr *compare_with_zero(struct compiler *compiler, enum token_kind token, struct expr *expr);
+
+/* Checks a value that is joined with `other`, whose enumeration then has first claim on names. */
+struct expr *check_beside(struct compiler *compiler, const struct node *node,
+                          const struct expr *other);
 
 /* The size of what a pointer or a string steps over, or 0 if it cannot. */
 uint64_t stride(struct compiler *compiler, const struct expr *expr);
@@ -106,6 +161,9 @@ struct expr *check_stored_value(struct compiler *compiler, const struct type *ty
                                 struct expr *value, enum tag tag, struct location location);
 
 /* name.c */
+
+/* A nameless parameter for a BIND, which lets a value be used twice. */
+struct symbol *make_parameter(struct compiler *compiler, const struct type *type);
 
 struct expr *refer(struct compiler *compiler, enum expr_kind kind, struct symbol *symbol,
                    struct location location);
@@ -155,7 +213,12 @@ struct expr *check_offsetof(struct compiler *compiler, const struct node *node);
 /* A struct that one part of a program only names may be defined in another. */
 const struct type *completed_type(struct compiler *compiler, const struct type *type);
 
-/* Finds the member that a MEMBER or an OFFSETOF names. */
+/* member.c */
+
+/* The member that a MEMBER node names. */
+struct expr *select_member(struct compiler *compiler, struct expr *record, const struct node *node);
+
+/* Finds the member that a MEMBER or an OFFSETOF names, which must have a fixed offset. */
 bool find_member(struct compiler *compiler, const struct type *record, const struct node *node,
                  enum tag tag, struct type_member *out);
 
@@ -181,7 +244,7 @@ struct dif_field field_describe(const struct type *type);
 /* The type of `count` frames, which are shown as the field's `kind` says. */
 const struct type *frames_type(struct compiler *compiler, enum dif_field_kind kind, uint32_t count);
 
-/* What a key of the type is kept as: an array of plain char becomes a string. */
+/* What a key of the type is kept as: an array of plain char, or a text object, is a string. */
 const struct type *key_type(const struct compiler *compiler, const struct type *type);
 
 /* Checks a key of an aggregation or an associative array. */
@@ -245,8 +308,12 @@ struct expr *finish_record(struct compiler *compiler, const struct field_list *l
 
 struct expr *record_value(struct compiler *compiler, const struct node *node, struct expr *value);
 
-/* frames.c and print.c: checks for action.c's table */
+/* The first `size` bytes at an address. */
+struct expr *copy_bytes(struct compiler *compiler, struct expr *address, uint64_t size);
 
+/* frames.c, print.c and show.c: checks for action.c's table */
+
+struct expr *check_print(struct compiler *compiler, const struct node *call, unsigned unused);
 struct expr *check_stack(struct compiler *compiler, const struct node *call, unsigned is_user);
 struct expr *check_kernel_symbol(struct compiler *compiler, const struct node *call, unsigned kind);
 struct expr *check_user_symbol(struct compiler *compiler, const struct node *call, unsigned kind);

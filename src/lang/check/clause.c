@@ -39,32 +39,63 @@ bool check_action_order(struct compiler *compiler, const struct node *node, unsi
 
 static struct expr *check_statement(struct compiler *compiler, const struct node *node);
 
+static struct expr *check_condition(struct compiler *compiler, const struct node *node)
+{
+    return check_truth(compiler, check_expression(compiler, node), D_OP_SCALAR, "a condition");
+}
+
 static struct expr *check_compound(struct compiler *compiler, enum expr_kind kind,
                                    const struct node *node)
 {
     struct expr *statement = expr_create(compiler, kind, type_basic(BASIC_VOID), node->location);
-    uint32_t position = 0;
 
-    for (const struct node *part = node->first; statement && part; part = part->next, position++) {
-        bool is_condition = (kind == EXPR_IF && position % 2 == 0 && part->next) ||
-                            (kind == EXPR_LOOP && position == 1);
-
-        statement = expr_add(compiler, statement,
-                             is_condition ? check_truth(compiler, check_expression(compiler, part),
-                                                        D_OP_SCALAR, "a condition")
-                                          : check_statement(compiler, part));
-    }
+    for (const struct node *part = node->first; statement && part; part = part->next)
+        statement =
+            expr_add(compiler, statement,
+                     kind == EXPR_LOOP && statement->count == 1 ? check_condition(compiler, part)
+                                                                : check_statement(compiler, part));
     return statement;
+}
+
+/* An if, or a ?: whose value is not used. What a constant condition rules out is dropped. */
+static struct expr *check_if(struct compiler *compiler, const struct node *node)
+{
+    struct expr *statement = expr_create(compiler, EXPR_IF, type_basic(BASIC_VOID), node->location);
+    bool is_decided = false;
+
+    for (const struct node *part = node->first; statement && part; part = part->next) {
+        bool is_condition = part->next;
+
+        if (is_decided) {
+            check_dead(compiler, part, check_statement);
+            continue;
+        }
+
+        struct expr *checked = (is_condition ? check_condition : check_statement)(compiler, part);
+        if (checked && is_condition && expr_is_null(checked)) {
+            check_dead(compiler, part = part->next, check_statement);
+            continue;
+        }
+        statement = expr_add(compiler, statement, checked);
+        if (statement && is_condition) {
+            is_decided = checked->kind == EXPR_INTEGER && checked->value;
+            statement = expr_add(compiler, statement, check_statement(compiler, part = part->next));
+        }
+    }
+    return compiler->status < 0 ? NULL : statement;
 }
 
 static struct expr *check_statement(struct compiler *compiler, const struct node *node)
 {
     static const enum expr_kind compounds[] = {
-        [NODE_BLOCK] = EXPR_BLOCK,       [NODE_IF] = EXPR_IF,
-        [NODE_LOOP] = EXPR_LOOP,         [NODE_BREAK] = EXPR_BREAK,
+        [NODE_BLOCK] = EXPR_BLOCK,
+        [NODE_LOOP] = EXPR_LOOP,
+        [NODE_BREAK] = EXPR_BREAK,
         [NODE_CONTINUE] = EXPR_CONTINUE,
     };
 
+    if (node->kind == NODE_IF || node->kind == NODE_CONDITIONAL)
+        return check_if(compiler, node);
     if (node->kind >= NODE_BLOCK)
         return check_compound(compiler, compounds[node->kind], node);
 
@@ -102,7 +133,7 @@ bool check_clause(struct compiler *compiler, const struct clause_syntax *syntax,
     if (syntax->predicate && !(out->predicate = check_predicate(compiler, syntax->predicate))) {
         if (compiler->tag != D_IDENT_UNDEF)
             return false;
-        compiler->status = 0;
+        compiler_forgive(compiler);
     }
     compiler->context.may_lack_names = false;
 

@@ -9,6 +9,8 @@ struct expr *convert(struct compiler *compiler, struct expr *expr, const struct 
         return NULL;
     if (expr->type == type)
         return expr;
+    if (expr_is_real(expr) || type_kind(type) == TYPE_FLOAT)
+        return convert_real(compiler, expr, type);
     if (expr->kind == EXPR_INTEGER && !is_by_reference(type))
         return expr_integer(compiler, type, type_is_boolean(type) ? expr->exact != 0 : expr->exact,
                             expr->location);
@@ -36,6 +38,8 @@ struct expr *convert_to_string(struct compiler *compiler, struct expr *expr)
         return expr;
     if (expr_is_null(expr))
         return convert(compiler, expr, compiler->string_type);
+    if (!is_text(expr->type) && holds_text(expr->type))
+        return read_text_object(compiler, expr);
 
     const struct type *from = type_resolve(expr->type);
     struct expr *copy = expr_wrap(compiler, EXPR_COPY, compiler->string_type, expr);
@@ -62,6 +66,8 @@ static const struct type *wider_type(const struct type *left, const struct type 
 {
     if (type_size(left) != type_size(right))
         return type_size(left) > type_size(right) ? left : right;
+    if (left->only_counts != right->only_counts)
+        return type_integer(sizeof(uint64_t), left->is_signed && right->is_signed);
     return type_is_signed(left) ? right : left;
 }
 
@@ -93,10 +99,10 @@ bool can_coerce(const struct expr *expr, const struct type *type)
     case TYPE_POINTER:
         return expr_is_null(expr) || can_point(type_resolve(expr->type), type->target);
     case TYPE_STRING:
-        return expr_is_null(expr) || is_text(expr->type);
+        return expr_is_null(expr) || holds_text(expr->type);
     default:
-        if (type_is_integer(type) && !is_by_reference(type))
-            return expr_is_integer(expr);
+        if ((type_is_integer(type) || type->kind == TYPE_FLOAT) && !is_by_reference(type))
+            return expr_is_number(expr);
         return type_equal(type, expr->type);
     }
 }
@@ -105,8 +111,7 @@ struct expr *coerce(struct compiler *compiler, struct expr *expr, const struct t
 {
     if (type_kind(type) == TYPE_STRING)
         return convert_to_string(compiler, expr);
-    return is_by_reference(type) || type_kind(type) == TYPE_FLOAT ? expr
-                                                                  : convert(compiler, expr, type);
+    return is_by_reference(type) ? expr : convert(compiler, expr, type);
 }
 
 static bool has_address(const struct expr *expr)
@@ -114,21 +119,17 @@ static bool has_address(const struct expr *expr)
     return expr_is_scalar(expr) || expr_is_string(expr) || type_kind(expr->type) == TYPE_ARRAY;
 }
 
-/* A probe must leave the floating-point registers alone, so this is done in integers: lib/float.d.
- */
-static struct expr *truncate_real(struct compiler *compiler, struct expr *real)
+/* The text that a value holds or points at, or an enumerator's name. NULL if it has none. */
+static struct expr *find_text(struct compiler *compiler, struct expr *operand)
 {
-    struct symbol *function = symbol_find(
-        compiler, NAMES_GLOBAL,
-        type_size(real->type) == sizeof(float) ? "__truncate_float" : "__truncate_double");
+    const struct type *type = type_resolve(operand->type);
 
-    if (!function || function->kind != SYMBOL_INLINE || function->key_count != 1)
-        return compiler_fail(compiler, real->location, D_CAST_INVAL,
-                             "this cast needs the library float.d");
-    if (!check_inline(compiler, function))
-        return NULL;
-    return expr_add(compiler, expr_bind(compiler, function->keys, function->body, real->location),
-                    expr_wrap(compiler, EXPR_CONVERT, function->keys[0].type, real));
+    if (type->kind == TYPE_ENUM)
+        return name_enumerator(compiler, operand);
+    if (holds_text(type) ||
+        (has_address(operand) && !(type->is_reference && type_is_record(type->target))))
+        return convert_to_string(compiler, operand);
+    return NULL;
 }
 
 struct expr *check_cast(struct compiler *compiler, const struct node *node)
@@ -141,8 +142,10 @@ struct expr *check_cast(struct compiler *compiler, const struct node *node)
         return NULL;
     if (kind == TYPE_VOID)
         return expr_wrap(compiler, EXPR_CONVERT, type, check_has_value(compiler, operand));
-    if (kind == TYPE_STRING && has_address(operand))
-        return convert_to_string(compiler, operand);
+
+    struct expr *text = kind == TYPE_STRING ? find_text(compiler, operand) : NULL;
+    if (text)
+        return text;
     if (!is_by_reference(type) && kind != TYPE_FLOAT && has_address(operand)) {
         /* A cast to the same type still cuts a constant, and ends a bit-field's promotion. */
         if (operand->type == type && operand->kind == EXPR_INTEGER)
@@ -151,9 +154,8 @@ struct expr *check_cast(struct compiler *compiler, const struct node *node)
             return expr_wrap(compiler, EXPR_CONVERT, type, operand);
         return convert(compiler, operand, type);
     }
-    if (type_is_integer(type) && !type_is_boolean(type) && type_kind(operand->type) == TYPE_FLOAT &&
-        !is_by_reference(operand->type))
-        return convert(compiler, truncate_real(compiler, operand), type);
+    if (expr_is_number(operand) && !is_by_reference(type) && kind != TYPE_POINTER)
+        return convert(compiler, operand, type);
     if (type_equal(type, operand->type))
         return operand;
     return compiler_fail(compiler, node->location, D_CAST_INVAL, "cannot cast %s to %s",
@@ -163,9 +165,12 @@ struct expr *check_cast(struct compiler *compiler, const struct node *node)
 struct expr *check_stringof(struct compiler *compiler, const struct node *node)
 {
     struct expr *operand = check_expression(compiler, node->first);
+    struct expr *text = operand ? find_text(compiler, operand) : NULL;
 
-    if (operand && !has_address(operand))
-        return compiler_fail(compiler, operand->location, D_STRINGOF_TYPE,
-                             "stringof needs an address, not %s", expr_describe(compiler, operand));
-    return convert_to_string(compiler, operand);
+    if (operand && !text)
+        compiler_report(compiler, operand->location, D_STRINGOF_TYPE,
+                        "stringof needs an address, an enumeration or a string type such as "
+                        "std::string, not %s",
+                        expr_describe(compiler, operand));
+    return text;
 }

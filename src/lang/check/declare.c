@@ -84,7 +84,7 @@ const struct type *declare_tag_use(struct compiler *compiler, enum type_kind kin
 
     /* dowse's own libraries must not make every script load debug information. */
     if (location.source->kind != SOURCE_PREDEFINED) {
-        const struct type *type = symbol_find_type(compiler, kind, tag);
+        const struct type *type = symbol_find_written_type(compiler, kind, tag, location);
 
         if (type || compiler->status < 0)
             return type;

@@ -17,6 +17,8 @@ struct expr *check_has_value(struct compiler *compiler, struct expr *expr)
 struct expr *check_truth(struct compiler *compiler, struct expr *expr, enum tag tag,
                          const char *what)
 {
+    if (expr && expr_is_real(expr))
+        return test_real(compiler, expr);
     if (expr && !expr_is_scalar(expr))
         return compiler_fail(compiler, expr->location, tag,
                              "%s must be an integer or a pointer, not %s%s", what,
@@ -25,13 +27,24 @@ struct expr *check_truth(struct compiler *compiler, struct expr *expr, enum tag 
     return expr;
 }
 
+struct expr *check_dead(struct compiler *compiler, const struct node *node, node_checker *check)
+{
+    unsigned actions_seen = compiler->context.actions_seen;
+    const char *destructive = compiler->destructive;
+
+    if (compiler->status < 0)
+        return NULL;
+
+    struct expr *expr = check(compiler, node);
+    compiler->context.actions_seen = actions_seen;
+    compiler->destructive = destructive;
+    compiler_forgive(compiler);
+    return expr;
+}
+
 static struct expr *check_string(struct compiler *compiler, const struct node *node)
 {
-    struct expr *expr = expr_create(compiler, EXPR_STRING, compiler->string_type, node->location);
-
-    if (expr)
-        expr->text = node->text;
-    return expr;
+    return expr_string(compiler, node->text, node->location);
 }
 
 static struct expr *check_prefix(struct compiler *compiler, const struct node *node)
@@ -61,8 +74,7 @@ static struct expr *check_aggregation_name(struct compiler *compiler, const stru
 
 struct expr *check_expression(struct compiler *compiler, const struct node *node)
 {
-    typedef struct expr *checker(struct compiler *, const struct node *);
-    static checker *const checks[] = {
+    static node_checker *const checks[] = {
         [NODE_STRING] = check_string,
         [NODE_NAME] = check_name,
         [NODE_AGGREGATION] = check_aggregation_name,

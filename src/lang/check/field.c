@@ -45,6 +45,8 @@ struct dif_field field_describe(const struct type *type)
 
 const struct type *key_type(const struct compiler *compiler, const struct type *type)
 {
+    if (is_text_object(type))
+        return compiler->string_type;
     if (type_kind(type) != TYPE_ARRAY || !is_text(type))
         return type;
 
@@ -73,6 +75,8 @@ struct expr *check_key(struct compiler *compiler, const struct node *node)
         return NULL;
     if (key_type(compiler, key->type) != key->type)
         return convert_to_string(compiler, key);
+    if (expr_is_real(key) && is_by_reference(key->type))
+        return convert(compiler, key, type_basic(BASIC_DOUBLE));
     if (!type_size(key->type))
         return compiler_fail(compiler, key->location, D_KEY_TYPE, "a key cannot be %s",
                              expr_describe(compiler, key));

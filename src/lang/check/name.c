@@ -3,10 +3,12 @@
  */
 #include "lang/check/check.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "dif/names.h"
 #include "lang/check/stability.h"
+#include "lang/lookup.h"
 #include "lang/parse/parse.h"
 
 static const char *const scope_prefixes[] = {
@@ -34,14 +36,13 @@ struct expr *check_builtin_variable(struct compiler *compiler, enum variable_id 
 
 static struct expr *check_scoped_symbol(struct compiler *compiler, const struct node *node)
 {
-    const struct script_oracle *oracle = &compiler->setup.oracle;
-    const struct type *type = NULL;
-    uint64_t address = 0;
+    struct answer found;
     struct error why;
 
-    if (oracle->find_symbol && oracle->find_symbol(oracle->context, compiler->context.probe,
-                                                   node->text, &type, &address, &why) < 0)
+    if (lookup_ask(compiler, (struct lookup){LOOKUP_SYMBOL, .name = node->text}, &found, &why) < 0)
         return compiler_fail(compiler, node->location, D_IDENT_UNDEF, "%s", why.message);
+
+    const struct type *type = found.type;
     if (!type)
         return compiler_fail(compiler, node->location, D_IDENT_UNDEF, "cannot find the symbol %s%s",
                              node->text, symbol_advise(compiler, TYPE_VOID, node->text));
@@ -54,12 +55,14 @@ static struct expr *check_scoped_symbol(struct compiler *compiler, const struct 
 
     const struct type *pointer = compiler_keep(compiler, type_pointer(&compiler->arena, type));
     return expr_wrap(compiler, EXPR_DEREFERENCE, type,
-                     expr_integer(compiler, pointer, address, node->location));
+                     expr_integer(compiler, pointer, found.value, node->location));
 }
 
 static struct expr *unknown_name(struct compiler *compiler, const struct node *node)
 {
-    if (compiler->context.may_lack_names)
+    /* As in DTrace, a global that is no array must be assigned earlier in the text. */
+    compiler->lacks_variable = node->scope != DIF_SCOPE_GLOBAL || node == compiler->context.indexed;
+    if (compiler->context.may_lack_names || (compiler->may_defer && compiler->lacks_variable))
         return compiler_fail(compiler, (struct location){0}, D_IDENT_UNDEF, "unknown name");
 
     const char *name = name_spelling(compiler, node);
@@ -100,26 +103,77 @@ static struct expr *check_machine_name(struct compiler *compiler, const struct n
     return value ? check_expression(compiler, value) : NULL;
 }
 
+/* Returns NULL for no such enumerator, as well as for an error. */
+static struct expr *ask_for_enumerator(struct compiler *compiler, enum lookup_kind kind,
+                                       const struct node *node)
+{
+    struct answer found;
+    struct error why;
+
+    if (lookup_ask(compiler, (struct lookup){kind, TYPE_VOID, .name = node->text}, &found, &why) <
+        0)
+        return compiler_fail(compiler, node->location, D_IDENT_AMBIG, "%s", why.message);
+    return found.type ? expr_integer(compiler, found.type, found.value, node->location) : NULL;
+}
+
+/* Looks in the enumeration of the value that the name is joined with. */
+static struct expr *find_expected_enumerator(struct compiler *compiler, const struct node *node)
+{
+    const struct type *expected = compiler->context.enumeration;
+    const struct type *type = expected ? type_resolve(expected) : NULL;
+    const char *name = node->text;
+    size_t length = type && type->name ? strlen(type->name) : 0;
+
+    if (length && strncmp(name, type->name, length) == 0 && name[length] == ':')
+        name += length + strlen("::");
+    for (uint64_t i = 0; type && i < type->count; i++)
+        if (strcmp(type->enumerators[i].name, name) == 0)
+            return expr_integer(compiler, expected, (uint64_t)type->enumerators[i].value,
+                                node->location);
+    return NULL;
+}
+
+/* The traced program's enumerator wins over a library's constant, where the program can see it. */
+static struct expr *find_closer_meaning(struct compiler *compiler, const struct node *node,
+                                        const struct symbol *symbol)
+{
+    const struct context *context = &compiler->context;
+
+    if (node->scope != DIF_SCOPE_GLOBAL || context->is_predefined ||
+        (symbol && (!symbol->yields || symbol->kind != SYMBOL_INLINE)))
+        return NULL;
+
+    struct expr *enumerator = find_expected_enumerator(compiler, node);
+    if (enumerator || !symbol || context->means_library || !isupper((unsigned char)*node->text) ||
+        strcmp(node->text, "NULL") == 0)
+        return enumerator;
+    return ask_for_enumerator(compiler, LOOKUP_NEARBY, node);
+}
+
 /* The script's own variables come first, so this waits until they have had their chance. */
 static struct expr *check_outside_name(struct compiler *compiler, const struct node *node)
 {
-    const struct script_oracle *oracle = &compiler->setup.oracle;
     bool is_scoped = strchr(node->text, '`');
-    const struct type *type = NULL;
-    uint64_t value = 0;
+    struct expr *enumerator =
+        node->scope == DIF_SCOPE_GLOBAL && (is_scoped || !compiler->context.may_lack_names)
+            ? ask_for_enumerator(compiler, LOOKUP_ENUMERATOR, node)
+            : NULL;
 
-    if (oracle->find_enumerator && node->scope == DIF_SCOPE_GLOBAL &&
-        (is_scoped || !compiler->context.may_lack_names) &&
-        !compiler_accept(compiler,
-                         oracle->find_enumerator(oracle->context, compiler->context.probe,
-                                                 node->text, &type, &value, compiler->err)))
-        return NULL;
-    if (type)
-        return expr_integer(compiler, type, value, node->location);
+    if (enumerator || compiler->status < 0)
+        return enumerator;
     if (is_scoped)
         return check_scoped_symbol(compiler, node);
     return compiler->context.is_predefined ? check_machine_name(compiler, node)
                                            : unknown_name(compiler, node);
+}
+
+struct symbol *make_parameter(struct compiler *compiler, const struct type *type)
+{
+    struct symbol *parameter = compiler_alloc(compiler, 1, sizeof(*parameter));
+
+    if (parameter)
+        *parameter = (struct symbol){.kind = SYMBOL_PARAMETER, .type = type};
+    return parameter;
 }
 
 struct expr *refer(struct compiler *compiler, enum expr_kind kind, struct symbol *symbol,
@@ -154,7 +208,10 @@ static struct expr *expand_inline(struct compiler *compiler, const struct expr *
 struct expr *check_name(struct compiler *compiler, const struct node *node)
 {
     struct symbol *symbol = symbol_find(compiler, (enum name_space)node->scope, node->text);
+    struct expr *closer = find_closer_meaning(compiler, node, symbol);
 
+    if (closer || compiler->status < 0)
+        return closer;
     if (!symbol)
         return check_outside_name(compiler, node);
     if (symbol->key_count)
@@ -186,9 +243,11 @@ static struct expr *check_subscript(struct compiler *compiler, const struct symb
         return NULL;
     if (is_inline && can_coerce(key, type))
         return coerce(compiler, key, type);
-    if (!is_inline && type_kind(key_type(compiler, type)) == TYPE_STRING && is_text(key->type))
+    if (!is_inline && type_kind(key_type(compiler, type)) == TYPE_STRING && holds_text(key->type))
         return convert_to_string(compiler, key);
-    if (!is_inline && key->kind == EXPR_INTEGER && !is_by_reference(type))
+    if (type_kind(type) == TYPE_FLOAT && can_coerce(key, type))
+        return coerce(compiler, key, type);
+    if (!is_inline && key->kind == EXPR_INTEGER && !expr_is_real(key) && !is_by_reference(type))
         return convert(compiler, key, type_basic(BASIC_LONG));
     if (!is_inline && keys_agree(type, key->type) &&
         (!is_by_reference(type) || type_size(type) == type_size(key->type)))

@@ -136,6 +136,9 @@ struct expr *check_arithmetic(struct compiler *compiler, enum token_kind token, 
     right = decay(compiler, right);
     if (!left || !right)
         return NULL;
+    if (expr_is_number(left) && expr_is_number(right) &&
+        (expr_is_real(left) || expr_is_real(right)))
+        return check_real_arithmetic(compiler, token, left, right, location);
     if (token == TOKEN_MINUS && expr_is_pointer(left) && expr_is_pointer(right))
         return check_pointer_difference(compiler, left, right, location);
     if (token == TOKEN_PLUS && expr_is_integer(left) && stride(compiler, right))
@@ -150,8 +153,8 @@ struct expr *check_arithmetic(struct compiler *compiler, enum token_kind token, 
     return apply_step(compiler, left, step);
 }
 
-static struct expr *make_comparison(struct compiler *compiler, enum token_kind token,
-                                    struct expr *left, struct expr *right)
+struct expr *make_comparison(struct compiler *compiler, enum token_kind token, struct expr *left,
+                             struct expr *right)
 {
     const struct type *type = type_basic(BASIC_INT);
 
@@ -173,7 +176,7 @@ static struct expr *make_comparison(struct compiler *compiler, enum token_kind t
 
 static bool is_text_value(const struct expr *expr)
 {
-    return is_text(expr->type) && !expr_is_pointer(expr);
+    return (is_text(expr->type) && !expr_is_pointer(expr)) || is_text_object(expr->type);
 }
 
 static struct expr *check_comparison(struct compiler *compiler, enum token_kind token,
@@ -183,10 +186,13 @@ static struct expr *check_comparison(struct compiler *compiler, enum token_kind 
     const struct type *type = type_basic(BASIC_UNSIGNED_LONG);
     bool has_null = expr_is_null(left) || expr_is_null(right);
 
-    if (!has_null && is_text(left->type) && is_text(right->type) &&
+    if (!has_null && holds_text(left->type) && holds_text(right->type) &&
         (is_text_value(left) || is_text_value(right)))
         return make_comparison(compiler, token, convert_to_string(compiler, left),
                                convert_to_string(compiler, right));
+    if (expr_is_number(left) && expr_is_number(right) &&
+        (expr_is_real(left) || expr_is_real(right)))
+        return compare_reals(compiler, token, left, right);
     if (!(left = decay(compiler, left)) || !(right = decay(compiler, right)))
         return NULL;
     if (expr_is_integer(left) && expr_is_integer(right))
@@ -198,8 +204,7 @@ static struct expr *check_comparison(struct compiler *compiler, enum token_kind 
                            convert(compiler, right, type));
 }
 
-static struct expr *compare_with_zero(struct compiler *compiler, enum token_kind token,
-                                      struct expr *expr)
+struct expr *compare_with_zero(struct compiler *compiler, enum token_kind token, struct expr *expr)
 {
     if (!expr)
         return NULL;
@@ -213,8 +218,8 @@ static struct expr *check_logic(struct compiler *compiler, enum token_kind token
     const char *what = "an operand of a logical operator";
     enum expr_kind kind = token == TOKEN_LOGICAL_AND ? EXPR_AND : EXPR_OR;
 
-    if (!check_truth(compiler, left, D_OP_SCALAR, what) ||
-        !check_truth(compiler, right, D_OP_SCALAR, what))
+    if (!(left = check_truth(compiler, left, D_OP_SCALAR, what)) ||
+        !(right = check_truth(compiler, right, D_OP_SCALAR, what)))
         return NULL;
     if (token == TOKEN_LOGICAL_XOR) {
         struct location location = left->location;
@@ -245,12 +250,32 @@ static struct expr *check_comma(struct compiler *compiler, struct expr *left, st
     return left;
 }
 
-static struct expr *check_link(struct compiler *compiler, const struct node *link,
-                               struct expr *left)
+struct expr *check_beside(struct compiler *compiler, const struct node *node,
+                          const struct expr *other)
 {
-    struct expr *right = check_expression(compiler, link->first);
+    struct context *context = &compiler->context;
+    const struct type *outer = context->enumeration;
+    bool meant_library = context->means_library;
 
-    if (!right)
+    /* The operands of A | B are joined with whatever the whole is. */
+    if (other->kind == EXPR_INTEGER && type_kind(other->type) != TYPE_ENUM)
+        return check_expression(compiler, node);
+    /* In (flags & A) == B, the result is an int, but B is still of the enumeration. */
+    if (other->kind == EXPR_ARITHMETIC && other->first->next->opcode <= DIF_AND)
+        other = other->first->kind == EXPR_CONVERT ? other->first->first : other->first;
+    context->enumeration = type_kind(other->type) == TYPE_ENUM ? other->type : NULL;
+    context->means_library = other->kind == EXPR_BUILTIN && other->value == VARIABLE_ERRNO;
+
+    struct expr *expr = check_expression(compiler, node);
+    context->enumeration = outer;
+    context->means_library = meant_library;
+    return expr;
+}
+
+static struct expr *join(struct compiler *compiler, const struct node *link, struct expr *left,
+                         struct expr *right)
+{
+    if (!left || !right)
         return NULL;
     switch (link->token) {
     case TOKEN_COMMA:
@@ -271,12 +296,34 @@ static struct expr *check_link(struct compiler *compiler, const struct node *lin
     }
 }
 
+/* Whether the node is a name that only the traced software or a library can give a meaning. */
+static bool is_outside_name(const struct compiler *compiler, const struct node *node)
+{
+    if (node->kind != NODE_NAME || node->scope != DIF_SCOPE_GLOBAL)
+        return false;
+
+    const struct symbol *symbol = symbol_find(compiler, NAMES_GLOBAL, node->text);
+    return !symbol || (symbol->yields && symbol->kind == SYMBOL_INLINE);
+}
+
 struct expr *check_chain(struct compiler *compiler, const struct node *node)
 {
-    struct expr *result = check_expression(compiler, node->first);
+    const struct node *link = node->first->next;
+    struct expr *result;
 
-    for (const struct node *link = node->first->next; result && link; link = link->next)
-        result = check_link(compiler, link, result);
+    /* In BUSY == args->state, the right side says what the name means. */
+    if ((link->token == TOKEN_EQUAL || link->token == TOKEN_NOT_EQUAL) &&
+        is_outside_name(compiler, node->first)) {
+        struct expr *right = check_expression(compiler, link->first);
+
+        result =
+            join(compiler, link, right ? check_beside(compiler, node->first, right) : NULL, right);
+        link = link->next;
+    } else {
+        result = check_expression(compiler, node->first);
+    }
+    for (; result && link; link = link->next)
+        result = join(compiler, link, result, check_beside(compiler, link->first, result));
     return result;
 }
 
@@ -289,6 +336,8 @@ struct expr *check_unary_arithmetic(struct compiler *compiler, const struct node
                                  check_truth(compiler, operand, D_OP_SCALAR, "the operand of '!'"));
     if (!operand)
         return NULL;
+    if (expr_is_real(operand) && node->token != TOKEN_TILDE)
+        return node->token == TOKEN_MINUS ? negate_real(compiler, operand) : operand;
     if (!expr_is_integer(operand))
         return compiler_fail(
             compiler, node->location, node->token == TOKEN_TILDE ? D_OP_INT : D_OP_ARITH,
@@ -306,8 +355,12 @@ struct expr *check_unary_arithmetic(struct compiler *compiler, const struct node
 static const struct type *conditional_type(const struct compiler *compiler, const struct expr *left,
                                            const struct expr *right)
 {
+    if (type_kind(left->type) == TYPE_ENUM && type_equal(left->type, right->type))
+        return left->type;
     if (expr_is_integer(left) && expr_is_integer(right))
         return common_type(left, right);
+    if (expr_is_number(left) && expr_is_number(right))
+        return common_real_type(left, right);
 
     const struct type *type = expr_is_null(left) && !expr_is_null(right) ? right->type : left->type;
     if (expr_is_string(left) || expr_is_string(right))
@@ -319,16 +372,46 @@ static struct expr *check_choice(struct compiler *compiler, struct expr *value)
 {
     if (value && type_kind(value->type) == TYPE_VOID)
         return compiler_fail(compiler, value->location, D_OP_ACT,
-                             "'?:' needs a value here; use 'if' to choose between actions");
+                             "the value of this '?:' is used, so it cannot hold an action");
     if (value && is_text_value(value))
         return convert_to_string(compiler, value);
     return decay(compiler, value);
+}
+
+static struct expr *check_arm(struct compiler *compiler, const struct node *node)
+{
+    return check_choice(compiler, check_expression(compiler, node));
+}
+
+/* The dead arm need make no sense. Where it does, it still has its say in the type, as in C. */
+static struct expr *check_decided(struct compiler *compiler, const struct node *node, bool is_true)
+{
+    struct expr *dead = is_true ? NULL : check_dead(compiler, node->first->next, check_arm);
+    struct expr *live = check_arm(compiler, is_true ? node->first->next : node->last);
+
+    if (live && is_true)
+        dead = check_dead(compiler, node->last, check_arm);
+    if (!live || compiler->status < 0)
+        return NULL;
+
+    const struct type *type =
+        dead ? conditional_type(compiler, is_true ? live : dead, is_true ? dead : live) : NULL;
+    if (type)
+        live = coerce(compiler, live, type);
+    /* The result is not a place that can be assigned. */
+    return !live || live->kind == EXPR_INTEGER || live->kind == EXPR_STRING
+               ? live
+               : expr_wrap(compiler, EXPR_SEQUENCE, live->type, live);
 }
 
 struct expr *check_conditional(struct compiler *compiler, const struct node *node)
 {
     struct expr *condition = check_truth(compiler, check_expression(compiler, node->first),
                                          D_OP_SCALAR, "the condition of '?:'");
+
+    if (condition && condition->kind == EXPR_INTEGER)
+        return check_decided(compiler, node, condition->value);
+
     struct expr *left = check_expression(compiler, node->first->next);
     struct expr *right = check_expression(compiler, node->last);
 
@@ -344,9 +427,6 @@ struct expr *check_conditional(struct compiler *compiler, const struct node *nod
     enum provenance provenance = left->provenance | right->provenance;
     left = coerce(compiler, left, type);
     right = coerce(compiler, right, type);
-    if (condition->kind == EXPR_INTEGER && left && right && left->kind == EXPR_INTEGER &&
-        right->kind == EXPR_INTEGER)
-        return condition->value ? left : right;
 
     struct expr *result = expr_wrap(compiler, EXPR_CONDITIONAL, type, condition);
     result = expr_add(compiler, expr_add(compiler, result, left), right);

@@ -44,9 +44,9 @@ static const char *unmet_need(char conversion, const struct type *type)
     enum dif_field_kind kind = type_size(type) ? field_describe(type).kind : DIF_FIELD_BYTES;
 
     if (strchr("sS", conversion))
-        return kind == DIF_FIELD_STRING ? NULL : "a string";
+        return kind == DIF_FIELD_STRING || type_kind(type) == TYPE_ENUM ? NULL : "a string";
     if (strchr("eEfgG", conversion))
-        return kind == DIF_FIELD_FLOAT ? NULL : "a float or a double";
+        return type_kind(type) == TYPE_FLOAT ? NULL : "a float or a double";
     if (conversion == 'k')
         return kind == DIF_FIELD_STACK ? NULL : "a stack";
     if (strchr("aA", conversion))
@@ -118,8 +118,7 @@ static const struct format *check_format(struct compiler *compiler, const struct
 static struct expr *check_printed(struct compiler *compiler, const struct node *call,
                                   struct slot slot, struct expr *value)
 {
-
-    if (value && strchr("sS", slot.conversion) && is_text(value->type))
+    if (value && strchr("sS", slot.conversion) && holds_text(value->type))
         value = convert_to_string(compiler, value);
     else if (value && slot.conversion == 'p' && expr_is_string(value))
         value = convert(compiler, value, type_basic(BASIC_UNSIGNED_LONG));

@@ -1,7 +1,9 @@
 #include "lang/check/symbol.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
+#include "lang/lookup.h"
 #include "lang/match.h"
 
 static const char *const special_names[] = {"args", "entry", "uregs"};
@@ -98,17 +100,42 @@ const struct type *symbol_find_type(struct compiler *compiler, enum type_kind ki
     if (strncmp(name, "D`", 2) == 0 || strncmp(name, "C`", 2) == 0)
         name += 2;
 
-    const struct script_oracle *oracle = &compiler->setup.oracle;
     const struct symbol *symbol = symbol_find(compiler, symbol_type_space(kind), name);
-    const struct type *found = NULL;
+    struct answer found = {0};
 
-    if (compiler->status == 0 && oracle->find_type &&
-        (!symbol || (symbol->forward && symbol->yields)))
-        compiler_accept(compiler, oracle->find_type(oracle->context, match_current_probe(compiler),
-                                                    kind, name, &found, compiler->err));
-    if (!found && symbol)
-        found = symbol->type;
-    return compiler->status < 0 ? NULL : found;
+    if (compiler->status == 0 && (!symbol || (symbol->forward && symbol->yields)))
+        compiler_accept(compiler,
+                        lookup_ask(compiler, (struct lookup){LOOKUP_TYPE, kind, name, NULL}, &found,
+                                   compiler->err));
+    if (!found.type && symbol)
+        found.type = symbol->type;
+    return compiler->status < 0 ? NULL : found.type;
+}
+
+/* No program redefines these, and scripts use them so often that asking would slow them all. */
+static bool is_universal_type(const char *name)
+{
+    static const char *const patterns[] = {"int*_t", "uint*_t", "size_t", "ssize_t", "pid_t"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+const struct type *symbol_find_written_type(struct compiler *compiler, enum type_kind kind,
+                                            const char *name, struct location location)
+{
+    const struct symbol *symbol = symbol_find(compiler, symbol_type_space(kind), name);
+    struct answer found = {0};
+
+    if (compiler->status == 0 && location.source->kind == SOURCE_SCRIPT && symbol &&
+        symbol->yields && !symbol->forward && !is_universal_type(name) &&
+        !compiler_accept(compiler,
+                         lookup_ask(compiler, (struct lookup){LOOKUP_NEARBY, kind, name, NULL},
+                                    &found, compiler->err)))
+        return NULL;
+    return found.type ? found.type : symbol_find_type(compiler, kind, name);
 }
 
 bool symbol_is_special(const char *name)

@@ -31,6 +31,10 @@ enum name_space symbol_type_space(enum type_kind kind);
 const struct type *symbol_find_type(struct compiler *compiler, enum type_kind kind,
                                     const char *name);
 
+/* The same for a name in the text. A type in the probe's own source file wins over a library's. */
+const struct type *symbol_find_written_type(struct compiler *compiler, enum type_kind kind,
+                                            const char *name, struct location location);
+
 /* Whether the checker itself gives the name its meaning: args, entry and uregs. */
 bool symbol_is_special(const char *name);
 

@@ -93,6 +93,19 @@ void emit_pushes(struct generator *generator, const struct expr *parent, unsigne
         emit(generator, is_by_reference(operand->type) ? DIF_PUSHTR : DIF_PUSHTV, 0, 0, first++);
 }
 
+/* Moves the values in the registers from `first` up into the parameters, and pops them. */
+static void bind(struct generator *generator, struct symbol *parameters, unsigned first)
+{
+    for (; generator->top >= first; generator->top--) {
+        unsigned value = generator->top;
+        uint64_t slot = temporary_create(generator, sizeof(uint64_t));
+
+        parameters[value - first].slot = (uint32_t)slot;
+        emit(generator, DIF_STX, value, 0, push_integer(generator, slot));
+        generator->top--;
+    }
+}
+
 static bool is_signed_arithmetic(const struct expr *step)
 {
     return step && step->opcode >= DIF_SUB && step->opcode <= DIF_SREM &&
@@ -107,6 +120,12 @@ void generate_step(struct generator *generator, unsigned reg, const struct expr 
     bool is_cut_later = is_signed_arithmetic(step) && is_signed_arithmetic(step->next) &&
                         type_size(step->type) == type_size(step->next->type);
 
+    if (step->body) {
+        generate_value(generator, step->first);
+        bind(generator, step->symbol, reg);
+        generate_value(generator, step->body);
+        return;
+    }
     emit(generator, opcode, reg, generate_value(generator, step->first), reg);
     generator->top--;
     if (may_overflow && !is_cut_later)
@@ -134,19 +153,6 @@ static void generate_call(struct generator *generator, const struct expr *call)
     emit_pushes(generator, call, first);
     emit_indexed(generator, DIF_CALL, call->value, first);
     temporary_release(generator, used);
-}
-
-/* Moves the values in the registers from `first` up into the parameters, and pops them. */
-static void bind(struct generator *generator, struct symbol *parameters, unsigned first)
-{
-    for (; generator->top >= first; generator->top--) {
-        unsigned value = generator->top;
-        uint64_t slot = temporary_create(generator, sizeof(uint64_t));
-
-        parameters[value - first].slot = (uint32_t)slot;
-        emit(generator, DIF_STX, value, 0, push_integer(generator, slot));
-        generator->top--;
-    }
 }
 
 static void generate_translation(struct generator *generator, const struct expr *expr)

@@ -20,6 +20,11 @@ struct parser parser_start(struct compiler *compiler, const struct source *sourc
 /* Acts on the declarations before the next clause. Returns NULL at the end too. */
 struct clause_syntax *parse_next_clause(struct parser *parser);
 
+/* Reads a clause once more, so that its types are those that `probe` sees. */
+struct clause_syntax *parse_clause_again(struct compiler *compiler,
+                                         const struct clause_syntax *clause,
+                                         const struct probe *probe);
+
 /* Reads a type as a cast spells it, from one of dowse's own tables. */
 const struct type *parse_type_text(struct compiler *compiler, const char *text);
 

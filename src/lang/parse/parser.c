@@ -182,6 +182,7 @@ static struct clause_syntax *parse_clause(struct parser *parser)
     if (!clause || !(clause->descriptions = parse_descriptions(parser)))
         return NULL;
     parser->compiler->parsed_descriptions = clause->descriptions;
+    parser->compiler->lookups = &clause->lookups;
     if (parser_accept(parser, TOKEN_SLASH)) {
         parser->in_predicate = true;
         clause->predicate = parse_expression(parser);
@@ -196,6 +197,7 @@ static struct clause_syntax *parse_clause(struct parser *parser)
     else
         parser_report_expected(parser, clause->predicate ? "'{'" : "a /predicate/ or '{'");
     parser->compiler->parsed_descriptions = NULL;
+    parser->compiler->lookups = NULL;
     return clause->body ? clause : NULL;
 }
 
@@ -210,6 +212,17 @@ struct clause_syntax *parse_next_clause(struct parser *parser)
             break;
     }
     return NULL;
+}
+
+struct clause_syntax *parse_clause_again(struct compiler *compiler,
+                                         const struct clause_syntax *clause,
+                                         const struct probe *probe)
+{
+    struct parser parser = {.compiler = compiler, .rest = clause->descriptions->location};
+
+    compiler->context = (struct context){.probe = probe};
+    parser_advance(&parser);
+    return parse_clause(&parser);
 }
 
 const struct type *parse_type_text(struct compiler *compiler, const char *text)

@@ -218,7 +218,7 @@ static bool take_typedef_name(struct parser *parser, struct tally *tally)
     struct compiler *compiler = parser->compiler;
     struct token name = parser_advance(parser);
 
-    tally->base = symbol_find_type(compiler, TYPE_TYPEDEF, name.text);
+    tally->base = symbol_find_written_type(compiler, TYPE_TYPEDEF, name.text, name.location);
     if (!tally->base)
         compiler_report(compiler, name.location, D_SYNTAX, "syntax error: unknown type name '%s'%s",
                         name.text, symbol_advise(compiler, TYPE_TYPEDEF, name.text));

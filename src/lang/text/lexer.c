@@ -49,17 +49,6 @@ size_t lexer_name_length(const char *text)
     return length;
 }
 
-size_t lexer_description_length(const char *text)
-{
-    size_t length = 0;
-
-    while (is_name_byte(text[length]) ||
-           (text[length] && strchr("-$:.?*[]!`+~^<>@", text[length])) ||
-           (text[length] == '\\' && text[length + 1] != '\n'))
-        length++;
-    return length;
-}
-
 /* The length of a name with dots in it, such as libc.so.6, if a backquote follows; or else 0. */
 static size_t file_name_length(const char *text)
 {
@@ -135,7 +124,7 @@ static size_t read_token(struct compiler *compiler, const char *text, struct tok
     if (!*text)
         return 0;
     if (isdigit((unsigned char)text[*text == '.']))
-        return literal_read_integer(compiler, text, token);
+        return literal_read_number(compiler, text, token);
     if (is_name_byte(*text) || *text == '`')
         return read_name(compiler, text, word_length(text), TOKEN_WORD, token);
     if (*text == '@')

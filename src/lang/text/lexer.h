@@ -27,7 +27,7 @@ struct token {
     struct location location;
     uint32_t length;
     const char *text;        /* a name, a string's bytes, or what is wrong with an INVALID one */
-    uint64_t value;          /* INTEGER */
+    uint64_t value;          /* INTEGER: for a floating-point type, its bits */
     const struct type *type; /* INTEGER */
     enum tag tag;            /* INVALID */
 };
@@ -55,7 +55,7 @@ void lexer_reject(struct compiler *compiler, struct token *token, enum tag tag, 
                   ...) __attribute__((format(printf, 4, 5)));
 
 /* Each fills in `token` from the text at its start, and returns the length read. */
-size_t literal_read_integer(struct compiler *compiler, const char *text, struct token *token);
+size_t literal_read_number(struct compiler *compiler, const char *text, struct token *token);
 size_t literal_read_quoted(struct compiler *compiler, const char *text, struct token *token);
 size_t macro_read(struct compiler *compiler, const char *text, struct token *token);
 

@@ -1,9 +1,11 @@
 /*
- * literal.c - integer, character and string constants.
+ * literal.c - numeric, character and string constants.
  */
 #include "lang/text/lexer.h"
 
 #include <ctype.h>
+#include <locale.h>
+#include <math.h>
 #include <string.h>
 
 #include "lang/text/source.h"
@@ -29,7 +31,42 @@ static const struct type *constant_type(uint64_t value, unsigned base, bool is_u
     return type_basic(longs == 2 ? BASIC_UNSIGNED_LONG_LONG : BASIC_UNSIGNED_LONG);
 }
 
-size_t literal_read_integer(struct compiler *compiler, const char *text, struct token *token)
+/* `start` is what follows the digits of the whole part. */
+static bool is_real(const char *start, bool is_hex)
+{
+    return *start == '.' ||
+           ((*start | ' ') == (is_hex ? 'p' : 'e') &&
+            isdigit((unsigned char)start[1 + (start[1] == '-' || start[1] == '+')]));
+}
+
+static size_t read_real(struct compiler *compiler, const char *text, struct token *token)
+{
+    locale_t plain = compiler_keep(compiler, newlocale(LC_ALL_MASK, "C", NULL));
+    char *end;
+
+    if (!plain)
+        return 1;
+
+    float narrow = strtof_l(text, &end, plain);
+    double wide = strtod_l(text, &end, plain);
+    size_t suffix = lexer_name_length(end);
+    int length = (int)(end - text) + (int)suffix;
+    bool is_float = suffix && (*end | ' ') == 'f';
+
+    freelocale(plain);
+    token->kind = TOKEN_INTEGER;
+    token->type = type_basic(is_float ? BASIC_FLOAT : BASIC_DOUBLE);
+    token->value = 0;
+    memcpy(&token->value, is_float ? (void *)&narrow : (void *)&wide, type_size(token->type));
+    if (suffix > 1 || (suffix && !is_float && (*end | ' ') != 'l') || *end == '.')
+        lexer_reject(compiler, token, D_SYNTAX, "'%.*s' is not a number", length, text);
+    else if (is_float ? isinf(narrow) : isinf(wide))
+        lexer_reject(compiler, token, D_INT_OFLOW, "%.*s is too large for a %s", length, text,
+                     token->type->name);
+    return (size_t)length;
+}
+
+size_t literal_read_number(struct compiler *compiler, const char *text, struct token *token)
 {
     int length = (int)lexer_name_length(text);
     bool is_hex = text[0] == '0' && (text[1] | ' ') == 'x' && digit_value(text[2]) < 16;
@@ -44,6 +81,9 @@ size_t literal_read_integer(struct compiler *compiler, const char *text, struct 
         overflows |= __builtin_add_overflow(token->value, digit_value(*at), &token->value);
     }
 
+    if (is_real(at, is_hex))
+        return read_real(compiler, text, token);
+
     bool is_unsigned = (*at | ' ') == 'u';
     size_t longs = strspn(at + is_unsigned, "lL");
     const char *end = at + is_unsigned + longs;
@@ -54,9 +94,7 @@ size_t literal_read_integer(struct compiler *compiler, const char *text, struct 
     }
     token->kind = TOKEN_INTEGER;
     token->type = constant_type(token->value, base, is_unsigned, longs);
-    if (*at == '.' || ((*at | ' ') == 'e' && isdigit((unsigned char)at[1])))
-        lexer_reject(compiler, token, D_SYNTAX, "D has no floating-point constants");
-    else if (end != text + length || longs > 2)
+    if (end != text + length || longs > 2)
         lexer_reject(compiler, token, D_SYNTAX, "'%.*s' is not a number", length, text);
     else if (has_bad_digit)
         lexer_reject(compiler, token, D_INT_DIGIT,

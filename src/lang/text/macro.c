@@ -69,7 +69,7 @@ static bool read_number(struct compiler *compiler, const char *text, struct toke
     struct token number = *token;
 
     if (!isdigit((unsigned char)*digits) ||
-        digits[literal_read_integer(compiler, digits, &number)] ||
+        digits[literal_read_number(compiler, digits, &number)] || !type_is_integer(number.type) ||
         (number.kind == TOKEN_INVALID && number.tag == D_SYNTAX))
         return false;
     *token = number;
@@ -109,7 +109,10 @@ char *macro_expand(struct compiler *compiler, struct location location, size_t l
             text_puts(&out, macro.value ? macro.value : "");
             i += macro.length;
         } else {
-            text_append(&out, text + i++, 1);
+            size_t run = text[i] == '\\' && i + 1 < length ? 2 : 1;
+
+            text_append(&out, text + i, run);
+            i += run;
         }
     }
     if (token.kind == TOKEN_INVALID)

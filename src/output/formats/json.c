@@ -142,7 +142,10 @@ void json_add_action(struct text *actions, struct text *scratch,
         break;
     default:
         text_puts(actions, "\"trace\",\"value\":");
-        append_value(actions, &values[0]);
+        if (values[0].bytes && dump_is_text(values[0].field->type, values[0].bytes))
+            json_string(actions, values[0].bytes, strnlen(values[0].bytes, values[0].size));
+        else
+            append_value(actions, &values[0]);
     }
     text_append(actions, "}", 1);
 }

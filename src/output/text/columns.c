@@ -1,9 +1,12 @@
 #include "output/text/columns.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "output/text/dump.h"
 
 enum {
+    KEY_NAME_WIDTH = 16,
     TRACED_STRING_WIDTH = 33,
     KEY_STRING_WIDTH = 50
 };
@@ -32,11 +35,31 @@ static void print_string(const struct formatter *formatter, const struct value *
     formatter_string(&plain, value->bytes, value->size, -width);
 }
 
+/* A variable that dowse widened keeps the columns that DTrace gives it. */
+static uint32_t column_size(const struct dif_field *field)
+{
+    return field->type && field->type->first_size ? field->type->first_size : field->size;
+}
+
 int columns_key_width(const struct dif_field *field)
 {
     static const uint8_t widths[] = {[1] = 3, [2] = 5, [4] = 8, [8] = 16};
 
-    return widths[field->size];
+    return widths[column_size(field)];
+}
+
+/* Returns false unless the value is that of one of its type's enumerators. */
+static bool print_enumerator(const struct formatter *formatter, const struct value *value,
+                             int width)
+{
+    const struct type *type = value->bytes ? NULL : value->field->type;
+    const char *name = type ? type_enumerator_name(type, (int64_t)value->integer) : NULL;
+
+    if (name) {
+        text_puts(formatter->out, width ? " " : "");
+        formatter_string(formatter, name, strlen(name), width);
+    }
+    return name;
 }
 
 /* DTrace shows keys of one and two bytes as unsigned. */
@@ -46,6 +69,8 @@ void columns_print_key(const struct formatter *formatter, const struct value *va
     uint32_t size = key.field->size;
 
     if (!key.bytes) {
+        if (print_enumerator(formatter, &key, KEY_NAME_WIDTH))
+            return;
         if (size <= 2 && key.integer == value_extend(key.integer, 8 * size, true))
             key.integer = value_extend(key.integer, 8 * size, false);
         print_number(formatter->out, &key, columns_key_width(key.field));
@@ -64,13 +89,23 @@ void columns_print_traced(const struct formatter *formatter, const struct value 
     const struct options *options = formatter->context->options;
     enum encoding encoding = dif_field_encoding(value->field);
 
-    if (!value->bytes)
-        print_number(formatter->out, value, options->quiet ? 0 : widths[value->field->size]);
-    else if (encoding == ENCODE_FRAMES || encoding == ENCODE_BYTES)
+    if (!value->bytes) {
+        int width = options->quiet ? 0 : widths[column_size(value->field)];
+
+        if (!print_enumerator(formatter, value, width))
+            print_number(formatter->out, value, width);
+    } else if (encoding == ENCODE_BYTES && !options->rawbytes &&
+               dump_is_text(value->field->type, value->bytes)) {
+        struct value text = *value;
+
+        text.size = strnlen(text.bytes, text.size);
+        print_string(formatter, &text, options->quiet ? 0 : TRACED_STRING_WIDTH);
+    } else if (encoding == ENCODE_FRAMES || encoding == ENCODE_BYTES) {
         columns_print_key(formatter, value);
-    else if (options->rawbytes)
+    } else if (options->rawbytes) {
         dump_bytes(formatter->out, value->bytes, value->size,
                    (size_t)formatter->context->program->strsize + 1);
-    else
+    } else {
         print_string(formatter, value, options->quiet ? 0 : TRACED_STRING_WIDTH);
+    }
 }

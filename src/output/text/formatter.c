@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "output/escape.h"
 #include "output/names.h"
+#include "output/text/dump.h"
 #include "output/text/histogram.h"
 #include "types/type.h"
 
@@ -163,7 +164,8 @@ static void convert_integer(const struct formatter *formatter, const struct form
     bool is_signed =
         part->conversion == 'i' || (part->conversion == 'd' && (field->is_signed || part->size));
     uint64_t integer = value->integer;
-    unsigned bits = 8 * field->size;
+    unsigned bits =
+        8 * (field->type && field->type->only_counts ? field->type->first_size : field->size);
 
     /* A key may hold more than its type does, if another update wrote it with a wider one. */
     if (part->size)
@@ -282,6 +284,8 @@ static void convert(const struct formatter *formatter, struct format_part *part,
 {
     if (is_real_conversion(part->conversion))
         number_append_real(formatter->out, part, real_of(value));
+    else if (part->conversion == FORMAT_BY_TYPE)
+        dump_value(formatter->out, value);
     else if (!value->bytes)
         convert_number(formatter, part, value);
     else if (value->field->kind == DIF_FIELD_STACK) /* "%-20k" also indents by 20, as in DTrace. */

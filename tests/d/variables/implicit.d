@@ -1,5 +1,5 @@
 /* options: -q */
-/* The first assignment gives a variable its type; an update makes it an int64_t. */
+/* A variable with no declaration has room for all that is stored in it. */
 BEGIN
 /later == 0/
 {

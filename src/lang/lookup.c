@@ -1,0 +1,60 @@
+#include "lang/lookup.h"
+
+#include <string.h>
+
+#include "lang/match.h"
+
+static int ask(const struct script_oracle *oracle, const struct lookup *question,
+               const struct probe *probe, struct answer *out, struct error *err)
+{
+    void *context = oracle->context;
+    const char *name = question->name;
+
+    *out = (struct answer){0};
+    if (question->kind == LOOKUP_TYPE && oracle->find_type)
+        return oracle->find_type(context, probe, question->type_kind, name, &out->type, err);
+    if (question->kind == LOOKUP_ENUMERATOR && oracle->find_enumerator)
+        return oracle->find_enumerator(context, probe, name, &out->type, &out->value, err);
+    if (question->kind == LOOKUP_SYMBOL && oracle->find_symbol)
+        return oracle->find_symbol(context, probe, name, &out->type, &out->value, err);
+    if (question->kind == LOOKUP_NEARBY && oracle->find_nearby && probe)
+        return oracle->find_nearby(context, probe, question->type_kind, name, &out->type,
+                                   &out->value, err);
+    return 0;
+}
+
+static bool note(struct compiler *compiler, struct lookup question)
+{
+    for (const struct lookup *one = *compiler->lookups; one; one = one->next)
+        if (one->kind == question.kind && one->type_kind == question.type_kind &&
+            strcmp(one->name, question.name) == 0)
+            return true;
+    question.next = *compiler->lookups;
+
+    struct lookup *kept = arena_copy(&compiler->arena, &question, sizeof(question));
+    if (kept)
+        *compiler->lookups = kept;
+    return kept;
+}
+
+int lookup_ask(struct compiler *compiler, struct lookup question, struct answer *out,
+               struct error *err)
+{
+    *out = (struct answer){0};
+    if (compiler->lookups && !compiler->context.is_predefined && !note(compiler, question))
+        return error_no_memory(err);
+    return ask(&compiler->setup.oracle, &question, match_current_probe(compiler), out, err);
+}
+
+void lookup_append_answers(const struct compiler *compiler, const struct lookup *questions,
+                           const struct probe *probe, struct text *out)
+{
+    for (const struct lookup *one = questions; one; one = one->next) {
+        struct answer answer;
+        struct error ignored; /* compiling the clause reports it, if it matters at this probe */
+
+        if (ask(&compiler->setup.oracle, one, probe, &answer, &ignored) < 0)
+            answer = (struct answer){.value = UINT64_MAX};
+        text_append(out, &answer, sizeof(answer));
+    }
+}
