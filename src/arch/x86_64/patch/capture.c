@@ -6,6 +6,7 @@ enum {
     LONGEST_RUN = 12,    /* instructions moved ahead of the one that is wanted */
     WIDEST_PADDING = 64, /* that is searched for islands when its routine is out of reach */
     COST_OF_REDIRECT = 100,
+    LONGEST_PUN_CHAIN = 3,
 };
 
 /* What a way of capturing may do. Each slows the program a little. */
@@ -13,6 +14,8 @@ enum licence {
     MAY_MOVE_CALL = 1 << 0, /* whose return is then mispredicted */
     MAY_REDIRECT = 1 << 1,  /* by capturing the jumps that arrive inside the run */
     MAY_EVICT = 1 << 2,     /* by moving other code to make room for an island */
+    MAY_BE_SHORT = 1 << 3,  /* or join the detour before it; neither leaves room for a prefix */
+    MAY_DO_ALL = MAY_MOVE_CALL | MAY_REDIRECT | MAY_EVICT | MAY_BE_SHORT,
 };
 
 /* A run of instructions. With a jump size of 0, it is added to the detour before it. */
@@ -144,7 +147,8 @@ static bool redirect_arrivals(struct layout *layout, const struct window *window
 
         for (size_t j = 0; j < count; j++) {
             if (!is_redirected(window, &arrivals[j]) &&
-                !(capture_with(layout, arrivals[j].routine, arrivals[j].source, MAY_EVICT) &&
+                !(capture_with(layout, arrivals[j].routine, arrivals[j].source,
+                               MAY_EVICT | MAY_BE_SHORT) &&
                   is_redirected(window, &arrivals[j])))
                 return false;
         }
@@ -288,24 +292,6 @@ static bool try_window(struct layout *layout, const struct window *window, unsig
     return detour != NULL;
 }
 
-/* The detour that starts right after an instruction, which is made if need be; or NULL. */
-static struct detour *capture_next(struct layout *layout, struct routine *routine,
-                                   const struct instruction *instruction)
-{
-    uint64_t address = instruction_end(instruction);
-    struct instruction *next;
-
-    if (!routine_holds(routine, address) &&
-        !layout_check(layout, code_routine_at(routine->code, address, &routine)))
-        return NULL;
-    next = routine ? routine_instruction_at(routine, address) : NULL;
-    if (!next || !routine->head->is_function ||
-        !capture_with(layout, routine, next, MAY_MOVE_CALL | MAY_EVICT))
-        return NULL;
-    return next->detour->is_settled && detour_address(next->detour) == address ? next->detour
-                                                                               : NULL;
-}
-
 static bool add_prefix(struct layout *layout, struct detour *detour, uint8_t prefix)
 {
     uint64_t last = detour_address(detour) + FORM_NEAR;
@@ -344,22 +330,74 @@ static uint64_t take_punned_island(struct layout *layout, struct detour *next)
     return 0;
 }
 
-static bool try_pun(struct layout *layout, struct routine *routine, struct instruction *instruction)
+static bool try_pun(struct layout *layout, struct routine *routine, struct instruction *instruction,
+                    unsigned depth);
+
+/* How the byte after a punned opcode comes to be known, in the order in which these are tried. */
+enum pun_partner {
+    PARTNER_NEAR,    /* it starts a 5-byte jump, which may take a prefix */
+    PARTNER_ANY,     /* it starts any jump, which may be punned too */
+    PARTNER_UNMOVED, /* it stays as it is, and so can have no probe of its own */
+};
+
+/* Returns the island that a short jump's opcode just before `address` will lead to, or 0. */
+static uint64_t pun_with(struct layout *layout, struct routine *routine, uint64_t address,
+                         enum pun_partner partner, unsigned depth)
 {
-    struct checkpoint checkpoint = layout_checkpoint(layout);
+    if (!routine_holds(routine, address) &&
+        !layout_check(layout, code_routine_at(routine->code, address, &routine)))
+        return 0;
+
+    struct instruction *next = routine ? routine_instruction_at(routine, address) : NULL;
+
+    if (!next || !routine->head->is_function || !is_usable(layout, routine))
+        return 0;
+    if (partner == PARTNER_UNMOVED) {
+        uint64_t island = address + 1 + (uint64_t)(int8_t)routine->bytes[address - routine->start];
+
+        if (*use_of(routine, address) == BYTE_TAKEN)
+            return 0;
+        capture_forbid(layout, routine, address);
+        return take_island(layout, routine->code, (struct address_range){island, island + 1},
+                           MAY_EVICT);
+    }
+    if (!capture_with(layout, routine, next,
+                      partner == PARTNER_NEAR ? MAY_DO_ALL & ~MAY_BE_SHORT : MAY_DO_ALL) &&
+        !(partner == PARTNER_ANY && try_pun(layout, routine, next, depth + 1)))
+        return 0;
+    return next->detour->is_settled && detour_address(next->detour) == address
+               ? take_punned_island(layout, next->detour)
+               : 0;
+}
+
+static bool try_pun(struct layout *layout, struct routine *routine, struct instruction *instruction,
+                    unsigned depth)
+{
     size_t index = (size_t)(instruction - routine->instructions);
     struct window window = {routine, index, index + 1, FORM_PUNNED};
-    struct detour *detour = count_redirects(&window, 0) == 0 ? reserve(layout, &window) : NULL;
-    struct detour *next = detour ? capture_next(layout, routine, instruction) : NULL;
 
-    if (next)
-        detour->island = take_punned_island(layout, next);
-    if (!next || !detour->island) {
-        layout_roll_back(layout, checkpoint);
+    if (instruction->length != 1 || depth > LONGEST_PUN_CHAIN)
         return false;
+
+    /* In a row of tiny functions, crowd.h's way leaves room for all. It needs a high address. */
+    bool has_better_way =
+        routine->limit - routine->start < FORM_NEAR && routine->code->object->bias;
+    enum pun_partner last = has_better_way ? PARTNER_NEAR : PARTNER_UNMOVED;
+
+    for (enum pun_partner partner = PARTNER_NEAR; partner <= last; partner++) {
+        struct checkpoint checkpoint = layout_checkpoint(layout);
+        struct detour *detour = count_redirects(&window, 0) == 0 ? reserve(layout, &window) : NULL;
+
+        if (detour)
+            detour->island =
+                pun_with(layout, routine, instruction_end(instruction), partner, depth);
+        if (detour && detour->island) {
+            settle(layout, detour, &window);
+            return true;
+        }
+        layout_roll_back(layout, checkpoint);
     }
-    settle(layout, detour, &window);
-    return true;
+    return false;
 }
 
 static bool capture_with(struct layout *layout, struct routine *routine,
@@ -389,7 +427,8 @@ static bool capture_with(struct layout *layout, struct routine *routine,
     for (size_t i = 0; i < ARRAY_LENGTH(ways); i++) {
         unsigned allowed = ways[i].licences & licences;
 
-        if (choose_window(routine, wanted, UINT64_MAX, ways[i].jump_size, allowed, &window) &&
+        if ((ways[i].jump_size == FORM_NEAR || licences & MAY_BE_SHORT) &&
+            choose_window(routine, wanted, UINT64_MAX, ways[i].jump_size, allowed, &window) &&
             try_window(layout, &window, allowed))
             return true;
     }
@@ -408,8 +447,8 @@ bool capture(struct layout *layout, struct routine *routine, struct instruction 
     if (instruction->length >= FORM_NEAR && !routine->has_arrivals &&
         count_redirects(&alone, 0) == 0)
         return try_window(layout, &alone, 0);
-    return capture_with(layout, routine, instruction, MAY_MOVE_CALL | MAY_REDIRECT | MAY_EVICT) ||
-           (instruction->length == 1 && try_pun(layout, routine, instruction));
+    return capture_with(layout, routine, instruction, MAY_DO_ALL) ||
+           try_pun(layout, routine, instruction, 0);
 }
 
 struct detour *capture_reserve_whole(struct layout *layout, struct routine *routine)

@@ -2,6 +2,7 @@
  * exits.c - finds and hooks every way in which a call of a function can end.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "arch/x86_64/patch/arrivals.h"
 #include "arch/x86_64/patch/planner.h"
@@ -136,6 +137,25 @@ static int hook_transfer(struct plan *plan, struct site site, uint64_t target, s
     return hook_tail_call(plan, site, err);
 }
 
+/*
+ * -mfunction-return=thunk hides a ret from the branch predictor: it calls a place that drops the
+ * new return address and returns. That ret is a true return.
+ */
+static bool is_thunk_call(const struct object *object, uint64_t address)
+{
+    static const uint8_t drop_and_return[] = {0x48, 0x8d, 0x64, 0x24, 0x08, 0xc3};
+    struct instruction call;
+
+    if (!instruction_decode(object_bytes(object, address), address, &call) ||
+        call.flow != FLOW_CALL)
+        return false;
+
+    struct bytes code = object_bytes(object, call.target);
+
+    return code.size >= sizeof(drop_and_return) &&
+           memcmp(code.data, drop_and_return, sizeof(drop_and_return)) == 0;
+}
+
 static int hook_if_exit(struct plan *plan, struct routine *routine, struct instruction *instruction,
                         struct error *err)
 {
@@ -147,7 +167,8 @@ static int hook_if_exit(struct plan *plan, struct routine *routine, struct instr
     if (instruction->flow == FLOW_RETURN)
         return plan_site(plan, site, "ret", err);
     if (instruction->flow == FLOW_CALL && target > routine->start && target < routine->end &&
-        target != instruction_end(instruction))
+        target != instruction_end(instruction) &&
+        !is_thunk_call(routine->code->object, instruction->address))
         return error_set(err, -ENOTSUP, "it calls into itself, so a ret may not be a return");
     if (instruction_is_direct_jump(instruction) && !family_member_at(routine, target))
         return hook_transfer(plan, site, target, err);
