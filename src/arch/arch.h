@@ -11,8 +11,10 @@
 /* Code that is compiled for BPF is told the architecture by the build. */
 #if defined(__x86_64__) || defined(BPF_FOR_x86_64)
 #include "arch/x86_64/description.h"
+#include "arch/x86_64/marks.h"
 #else
 #include "arch/generic/description.h"
+#include "arch/generic/marks.h"
 #endif
 
 #endif

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "providers/attachment.h"
+
 struct error;
 struct kernel;
 struct object;
@@ -67,7 +69,8 @@ struct probe {
     const char *module;
     const char *function;
     const char *name;
-    int64_t period; /* TICK and KERNEL_TIMER: nanoseconds */
+    int64_t period;              /* TICK and KERNEL_TIMER: nanoseconds */
+    struct attachment_ways ways; /* its provider's; the catalog fills them in */
     struct kernel_probe in_kernel;
     const struct probe *first_site; /* NULL in the first itself */
     const struct probe *next_site;
@@ -97,6 +100,12 @@ struct probe {
     bool is_event; /* a TRACE_EVENT: each address is a row of ports; see <dowse/tracepoint/layout.h>
                     */
 };
+
+/* Whether dowse fires it, in its own thread. */
+static inline bool probe_is_dowses_own(const struct probe *probe)
+{
+    return probe->kind == PROBE_BEGIN || probe->kind == PROBE_END || probe->kind == PROBE_TICK;
+}
 
 /* The id that users see. */
 static inline uint32_t probe_listed_id(const struct probe *probe)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "builtins/builtin.h"
+#include "codegen/bpf/exchange.h"
 #include "codegen/bpf/translator.h"
 #include "codegen/bpf/usage.h"
 #include "dif/arithmetic.h"
@@ -183,6 +184,8 @@ static void translate_by_opcode(const struct ebpf_translator *translator, uint32
     };
     enum dif_opcode opcode = dif_opcode(word);
 
+    if (opcode == DIF_EXIT)
+        ebpf_announce_exit(translator);
     if (opcode == DIF_RET) {
         ebpf_put_read(translator, BPF_REG_0, 0);
         ebpf_goto(translator->code, translator->labels + translator->object->length);

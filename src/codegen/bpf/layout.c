@@ -150,6 +150,10 @@ static uint64_t plan_slot(const struct dif_program *program, const struct option
     layout->thread_variables.size = program->thread_size;
     layout->key = take(&planner, larger(needs->key, program->strsize) + FOR_LATER_CLAUSES);
     layout->thread_copy = take(&planner, layout->thread_copy.size);
+    if (program->global_size <= EXCHANGE_LARGEST_GLOBALS) {
+        layout->global_copy = take(&planner, program->global_size);
+        layout->global_original = take(&planner, program->global_size);
+    }
     layout->kept_string = take(&planner, program->strsize);
     layout->temporaries = take(&planner, needs->temporaries + FOR_LATER_CLAUSES);
     layout->scratch =

@@ -31,6 +31,8 @@ struct ebpf_layout {
     struct ebpf_span locals;
     struct ebpf_span thread_variables;
     struct ebpf_span thread_copy;
+    struct ebpf_span global_copy; /* these two are as the two above, if globals are shared */
+    struct ebpf_span global_original;
     struct ebpf_span key;
     struct ebpf_span kept_string;
     struct ebpf_span temporaries;
@@ -43,6 +45,11 @@ struct ebpf_layout {
     uint32_t chain_shift;
     int32_t bindings[EBPF_BINDINGS]; /* the masks; whoever makes the maps adds their descriptors */
     VECTOR(struct ebpf_elements) elements;
+
+    /* Zeros, unless the script is split between the engines. */
+    struct exchange_layout exchange;
+    const struct exchange_variable *shared;
+    size_t shared_count;
 };
 
 /* `probes_size` is the room for struct ebpf_probe and the like. Release it after a failure too. */

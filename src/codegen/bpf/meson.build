@@ -8,6 +8,7 @@ runtime_parts = files('../../runtime/bpf/probe.h') + portable_builtins + files(
   '../../runtime/bpf/clock.c',
   '../../runtime/bpf/context.c',
   '../../runtime/bpf/elements.c',
+  '../../runtime/bpf/exchange.c',
   '../../runtime/bpf/firing.c',
   '../../runtime/bpf/guard.c',
   '../../runtime/bpf/mappings.c',
@@ -61,6 +62,7 @@ sources += custom_target(
 sources += files(
   'clause.c',
   'code.c',
+  'exchange.c',
   'flow.c',
   'layout.c',
   'linker.c',

@@ -7,6 +7,7 @@
 #include "codegen/bpf/program.h"
 
 #include "arch/arch.h"
+#include "codegen/bpf/exchange.h"
 #include "codegen/bpf/translator.h"
 #include "codegen/bpf/usage.h"
 #include "dif/usage.h"
@@ -232,7 +233,9 @@ static void emit_firing(struct maker *maker)
     ebpf_start_firing(translator, maker->program, event_usage(maker));
     emit_event(maker);
     emit_thread_variables(maker, false);
+    ebpf_import_variables(translator, maker->program);
     emit_clauses(maker, &maker->program->clauses, !maker->program->is_end);
+    ebpf_export_variables(translator, maker->program);
     emit_thread_variables(maker, true);
     emit_release(translator->code);
     ebpf_leave_firing(translator);

@@ -4,6 +4,7 @@
  * Every firing pays for this, so it is in line, and leaves out what no clause reads. Where the
  * kernel guards against speculation, one call costs as much as all of it.
  */
+#include "codegen/bpf/exchange.h"
 #include "codegen/bpf/translator.h"
 #include "dif/usage.h"
 
@@ -122,14 +123,17 @@ static void claim_slot(const struct ebpf_translator *translator, uint32_t ignore
 }
 
 /* The claim is a full barrier: dowse either sees it, or has made its change before this. */
-static void check_tracing(struct ebpf_code *code, const struct ebpf_program *program,
-                          uint32_t refuse)
+static void check_tracing(const struct ebpf_translator *translator,
+                          const struct ebpf_program *program, uint32_t refuse)
 {
+    struct ebpf_code *code = translator->code;
+
     if (program->is_end)
         return;
     ebpf_load(code, WORD, BPF_REG_0, CONTROL, EBPF_IN_CONTROL(stop));
     ebpf_load(code, sizeof(uint16_t), BPF_REG_1, CONTROL, EBPF_IN_CONTROL(halted));
     ebpf_alu(code, BPF_OR, BPF_REG_0, BPF_REG_1);
+    ebpf_add_process_exit(translator);
     if (!program->is_own) {
         ebpf_load(code, sizeof(uint16_t), BPF_REG_1, CONTROL, EBPF_IN_CONTROL(started));
         ebpf_alu_constant(code, BPF_XOR, BPF_REG_1, true);
@@ -181,7 +185,7 @@ void ebpf_start_firing(const struct ebpf_translator *translator, const struct eb
 
     find_probe(translator, program, ignore);
     claim_slot(translator, ignore);
-    check_tracing(code, program, refuse);
+    check_tracing(translator, program, refuse);
     ready_firing(translator, usage);
     ebpf_goto(code, begun);
     ebpf_bind(code, refuse);

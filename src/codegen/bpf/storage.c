@@ -3,6 +3,7 @@
  */
 #include <limits.h>
 
+#include "codegen/bpf/exchange.h"
 #include "codegen/bpf/translator.h"
 #include "dif/names.h"
 
@@ -79,7 +80,7 @@ void ebpf_translate_variable(const struct ebpf_translator *translator, uint32_t 
         return;
     }
     if (variable->scope == DIF_SCOPE_GLOBAL)
-        ebpf_point_at(translator, BPF_REG_1, layout->globals.offset + variable->offset);
+        ebpf_point_at_global(translator, word);
     else if (variable->scope == DIF_SCOPE_THREAD)
         point_into_slot(translator, layout->thread_variables.offset + variable->offset);
     else

@@ -20,7 +20,8 @@ struct side {
     bool is_paired;
     bool is_32_bit;
     uint32_t waiting_list;
-    int16_t status_offset; /* these three in struct task_struct */
+    int16_t status_offset; /* these four in struct task_struct */
+    int16_t ptrace_offset;
     int16_t tid_offset;
     int16_t pid_offset;
     const struct probe *probes[NUMBER_LIMIT];
@@ -34,6 +35,42 @@ static void note_32_bit_call(const struct side *side, struct ebpf_code *code)
         return;
     ebpf_machine_point_at_control(side->attacher->machine, code, BPF_REG_1);
     ebpf_store_constant(code, WORD_SIZE, BPF_REG_1, EBPF_IN_CONTROL(saw_32_bit_call), true);
+}
+
+/* Whether dowse itself makes system calls in the traced processes, as it does in a split script. */
+static bool filters_calls(const struct side *side)
+{
+    return !side->is_32_bit && ebpf_machine_control(side->attacher->machine)->exchange.size;
+}
+
+/*
+ * Changes the number in r0, so that dowse's own calls fire nothing; see runtime/bpf/exchange.c.
+ * Nearly every call passes the three tests here, and so needs no call of the runtime.
+ */
+static void filter_call(const struct side *side, struct ebpf_code *code)
+{
+    uint32_t is_marked = ebpf_labels(code, 3);
+    uint32_t filter = is_marked + 1;
+    uint32_t done = is_marked + 2;
+
+    ebpf_load(code, WORD_SIZE, BPF_REG_1, BPF_REG_8, PT_REGISTER(ARCH_AGENT_MARK_REGISTER));
+    ebpf_load(code, WORD_SIZE, BPF_REG_2, BPF_REG_8, PT_SP);
+    ebpf_alu(code, BPF_SUB, BPF_REG_1, BPF_REG_2);
+    ebpf_set(code, BPF_REG_2, false);
+    ebpf_jump_constant(code, BPF_JEQ, BPF_REG_1, ARCH_AGENT_MARK, is_marked);
+    ebpf_load(code, sizeof(uint32_t), BPF_REG_1, BPF_REG_9, side->ptrace_offset);
+    ebpf_jump_constant(code, BPF_JNE, BPF_REG_1, 0, filter);
+    ebpf_machine_point_at_control(side->attacher->machine, code, BPF_REG_1);
+    ebpf_load(code, WORD_SIZE, BPF_REG_1, BPF_REG_1, EBPF_IN_CONTROL(interrupted_calls));
+    ebpf_jump_constant(code, BPF_JNE, BPF_REG_1, 0, filter);
+    ebpf_goto(code, done);
+    ebpf_bind(code, is_marked);
+    ebpf_set(code, BPF_REG_2, true);
+    ebpf_bind(code, filter);
+    ebpf_alu(code, BPF_MOV, BPF_REG_1, BPF_REG_0);
+    ebpf_load(code, WORD_SIZE, BPF_REG_3, EBPF_CONTEXT, WORD_SIZE);
+    ebpf_site_call(code, side->is_return ? "filter_return" : "filter_entry");
+    ebpf_bind(code, done);
 }
 
 /* Leaves the registers in r8, and the task in r9. */
@@ -56,6 +93,8 @@ static void select_call(struct ebpf_code *code, uint32_t ignore, void *context)
         ebpf_load(code, sizeof(uint32_t), BPF_REG_0, BPF_REG_8, PT_CALL_NUMBER);
     else
         ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_CONTEXT, WORD_SIZE);
+    if (filters_calls(side))
+        filter_call(side, code);
 }
 
 static void copy_arguments(const struct side *side, struct ebpf_code *code,
@@ -120,6 +159,7 @@ static bool find_offset(struct kernel *kernel, const char *path, int16_t *offset
 static int find_offsets(struct kernel *kernel, struct side *side, struct error *err)
 {
     if (find_offset(kernel, "task_struct.thread_info.status", &side->status_offset) &&
+        find_offset(kernel, "task_struct.ptrace", &side->ptrace_offset) &&
         find_offset(kernel, "task_struct.pid", &side->tid_offset) &&
         find_offset(kernel, "task_struct.tgid", &side->pid_offset))
         return 0;
@@ -130,6 +170,9 @@ static int attach_side(struct attacher *attacher, struct side *side, struct erro
 {
     struct btf_types *types;
 
+    /* The filter has to see both ends of a call. */
+    if (side->count == 0 && filters_calls(side))
+        side->count = 1;
     if (side->count == 0)
         return 0;
 

@@ -49,6 +49,7 @@ void ebpf_machine_destroy(struct ebpf_machine *machine)
         vector_release(&machine->probes.items[id].epids);
     }
     ebpf_machine_close_services(machine);
+    ebpf_machine_close_exchange(machine);
     ebpf_machine_close_maps(machine);
     map_release(&machine->files);
     ebpf_layout_release(&machine->layout);
@@ -70,6 +71,8 @@ static int add_enabling(struct ebpf_machine *machine, const struct enabling *ena
     enabled->probe = enabling->probe;
     if (vector_push(&machine->enablings, *enabling) < 0)
         return -ENOMEM;
+    if (!split_gives(machine->split, enabling->probe, ATTACH_IN_KERNEL))
+        return 0;
     return vector_push(&enabled->epids, (uint32_t)machine->enablings.count);
 }
 
@@ -110,7 +113,7 @@ static int load_own_probes(struct ebpf_machine *machine, struct error *err)
     for (size_t id = 0; id < machine->probes.count; id++) {
         struct ebpf_enabled *enabled = &machine->probes.items[id];
 
-        if (!enabled->probe || enabled->program || !ebpf_is_own_probe(enabled->probe))
+        if (!enabled->epids.count || enabled->program || !ebpf_is_own_probe(enabled->probe))
             continue;
         enabled->program = ebpf_machine_load(machine, &site, &enabled->probe, 1, err);
         if (enabled->program < 0)

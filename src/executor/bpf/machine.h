@@ -9,6 +9,7 @@
 
 #include "codegen/bpf/site.h"
 #include "engine/engine.h"
+#include "executor/split.h"
 
 struct ebpf_machine;
 
@@ -21,6 +22,15 @@ int ebpf_machine_create(const struct dif_program *program, const struct options 
                         const struct engine_sink *sink, uint32_t event_size,
                         struct ebpf_machine **out, struct error *err);
 void ebpf_machine_destroy(struct ebpf_machine *machine);
+
+/*
+ * Makes this machine the kernel's side of a split script, and gives the split its exchange. It
+ * comes straight after the creation, and the split must outlive the machine.
+ */
+int ebpf_machine_share(struct ebpf_machine *machine, struct split *split, struct error *err);
+
+/* Says that the process is traced, and so shares its self-> variables. It may be said again. */
+int ebpf_machine_admit(struct ebpf_machine *machine, int pid, struct error *err);
 
 /* Learns of the script's enablings. Call it before loading, and again when there are more. */
 int ebpf_machine_enable(struct ebpf_machine *machine, const struct enabling *enablings,

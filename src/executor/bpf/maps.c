@@ -14,7 +14,6 @@
 #include "executor/bpf/state.h"
 #include "runtime/clock.h"
 
-#define FIRST_PID_NAMESPACE 0xeffffffcU /* its inode */
 #define LARGEST_RING (UINT64_C(1) << 30)
 
 enum {
@@ -28,8 +27,8 @@ enum {
     KERNEL_MINOR_BITS = 20,
 };
 
-static int make_map(enum bpf_map_type type, const char *name, uint32_t key_size,
-                    uint32_t value_size, uint64_t count, uint32_t flags, struct error *err)
+int ebpf_make_map(enum bpf_map_type type, const char *name, uint32_t key_size, uint32_t value_size,
+                  uint64_t count, uint32_t flags, struct error *err)
 {
     struct bpf_map_create_opts options = {.sz = sizeof(options), .map_flags = flags};
     int descriptor = bpf_map_create(type, name, key_size, value_size,
@@ -51,7 +50,7 @@ static int make_shared(struct ebpf_machine *machine, const char *name, enum ebpf
     void *bytes;
 
     bindings[map] =
-        make_map(BPF_MAP_TYPE_ARRAY, name, sizeof(uint32_t), size, 1, BPF_F_MMAPABLE, err);
+        ebpf_make_map(BPF_MAP_TYPE_ARRAY, name, sizeof(uint32_t), size, 1, BPF_F_MMAPABLE, err);
     if (bindings[map] < 0)
         return bindings[map];
     bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bindings[map], 0);
@@ -70,7 +69,7 @@ static int make_ring(struct ebpf_machine *machine, struct error *err)
     while (size < wanted && size < LARGEST_RING)
         size *= 2;
     machine->control->record_limit = wanted < size - size / 8 ? wanted : size - size / 8;
-    *descriptor = make_map(BPF_MAP_TYPE_RINGBUF, "dowse_records", 0, 0, size, 0, err);
+    *descriptor = ebpf_make_map(BPF_MAP_TYPE_RINGBUF, "dowse_records", 0, 0, size, 0, err);
     if (*descriptor < 0)
         return *descriptor;
     machine->ring = ring_buffer__new(*descriptor, ebpf_machine_take_record, machine, NULL);
@@ -85,8 +84,9 @@ static int make_elements(struct ebpf_machine *machine, struct error *err)
         uint64_t count = (uint64_t)machine->options->dynvarsize / machine->layout.elements.count /
                          (ELEMENT_OVERHEAD + (uint64_t)elements->key_size + elements->value_size);
 
-        elements->descriptor = make_map(BPF_MAP_TYPE_HASH, "dowse_elements", elements->key_size,
-                                        elements->value_size, count ? count : 1, 0, err);
+        elements->descriptor =
+            ebpf_make_map(BPF_MAP_TYPE_HASH, "dowse_elements", elements->key_size,
+                          elements->value_size, count ? count : 1, 0, err);
         if (elements->descriptor < 0)
             return elements->descriptor;
     }
@@ -117,7 +117,8 @@ static void fill_control(struct ebpf_machine *machine)
         .wall_offset =
             (int64_t)(clock_from_kernel(CLOCK_REALTIME) - clock_from_kernel(CLOCK_MONOTONIC)),
     };
-    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE) {
+    if (stat("/proc/self/ns/pid", &namespace) == 0 &&
+        namespace.st_ino != EBPF_FIRST_PID_NAMESPACE) {
         machine->layout.has_pid_namespace = true;
         machine->control->pid_namespace_inode = namespace.st_ino;
         machine->control->pid_namespace_device =
@@ -192,8 +193,8 @@ int ebpf_machine_need_calls(struct ebpf_machine *machine, struct error *err)
     int32_t *descriptor = &machine->layout.bindings[EBPF_CALLS];
 
     if (*descriptor <= 0)
-        *descriptor = make_map(BPF_MAP_TYPE_LRU_HASH, "dowse_calls", EBPF_CALL_KEY_SIZE,
-                               sizeof(struct ebpf_entry), CALLS_IN_PROGRESS, 0, err);
+        *descriptor = ebpf_make_map(BPF_MAP_TYPE_LRU_HASH, "dowse_calls", EBPF_CALL_KEY_SIZE,
+                                    sizeof(struct ebpf_entry), CALLS_IN_PROGRESS, 0, err);
     return *descriptor < 0 ? *descriptor : 0;
 }
 
@@ -202,8 +203,9 @@ int ebpf_machine_need_notes(struct ebpf_machine *machine, struct error *err)
     int32_t *descriptor = &machine->layout.bindings[EBPF_NOTES];
 
     if (*descriptor <= 0)
-        *descriptor = make_map(BPF_MAP_TYPE_HASH, "dowse_notes", sizeof(struct ebpf_thread_key),
-                               sizeof(struct ebpf_note), MOST_NOTES, 0, err);
+        *descriptor =
+            ebpf_make_map(BPF_MAP_TYPE_HASH, "dowse_notes", sizeof(struct ebpf_thread_key),
+                          sizeof(struct ebpf_note), MOST_NOTES, 0, err);
     return *descriptor < 0 ? *descriptor : 0;
 }
 
@@ -213,7 +215,7 @@ int ebpf_machine_need_parking(struct ebpf_machine *machine, struct error *err)
     int32_t *descriptor = &machine->layout.bindings[EBPF_PARKED];
 
     if (*descriptor <= 0)
-        *descriptor = make_map(
+        *descriptor = ebpf_make_map(
             BPF_MAP_TYPE_HASH, "dowse_parked", sizeof(struct ebpf_thread_key), layout->slot_size,
             layout->slot_count + PARKED_FIRINGS_SIZE / layout->slot_size, 0, err);
     return *descriptor < 0 ? *descriptor : ebpf_machine_need_offsets(machine, err);
@@ -224,7 +226,8 @@ int ebpf_machine_requests(struct ebpf_machine *machine, struct error *err)
     int32_t *descriptor = &machine->layout.bindings[EBPF_REQUESTS];
 
     if (*descriptor <= 0)
-        *descriptor = make_map(BPF_MAP_TYPE_RINGBUF, "dowse_requests", 0, 0, REQUESTS_SIZE, 0, err);
+        *descriptor =
+            ebpf_make_map(BPF_MAP_TYPE_RINGBUF, "dowse_requests", 0, 0, REQUESTS_SIZE, 0, err);
     return *descriptor;
 }
 
@@ -234,7 +237,8 @@ int ebpf_machine_need_chunks(struct ebpf_machine *machine, struct error *err)
     int32_t *descriptor = &machine->layout.bindings[EBPF_CHUNKS];
 
     if (*descriptor <= 0 && ARCH_IS_DESCRIBED)
-        *descriptor = make_map(BPF_MAP_TYPE_HASH, "dowse_unwinding", sizeof(struct ebpf_chunk_key),
-                               sizeof(struct ebpf_chunk), MOST_CHUNKS, BPF_F_NO_PREALLOC, err);
+        *descriptor =
+            ebpf_make_map(BPF_MAP_TYPE_HASH, "dowse_unwinding", sizeof(struct ebpf_chunk_key),
+                          sizeof(struct ebpf_chunk), MOST_CHUNKS, BPF_F_NO_PREALLOC, err);
     return *descriptor < 0 ? *descriptor : 0;
 }

@@ -1,6 +1,7 @@
 sources += files(
   'collect.c',
   'drain.c',
+  'exchange.c',
   'load.c',
   'machine.c',
   'maps.c',

@@ -130,6 +130,12 @@ int ebpf_machine_need_reaper(struct ebpf_machine *machine, struct error *err)
     return rc < 0 ? rc : 0;
 }
 
+int ebpf_machine_watch(struct ebpf_machine *machine, const char *tracepoint, const char *function,
+                       int words, struct error *err)
+{
+    return attach_service(load_service(machine, function, words, 0, err), tracepoint, err);
+}
+
 int ebpf_machine_need_clocks(struct ebpf_machine *machine, struct error *err)
 {
     if (machine->clock_switcher > 0)

@@ -8,6 +8,10 @@
 #include "codegen/bpf/layout.h"
 #include "executor/bpf/machine.h"
 
+enum {
+    EBPF_WATCHERS = 4
+};
+
 struct mapping {
     uint8_t *bytes;
     size_t size;
@@ -38,6 +42,9 @@ struct ebpf_machine {
     int clock_switcher;            /* the link that keeps vtimestamp */
     struct map files;              /* those whose unwind tables have been read */
 
+    const struct split *split;   /* NULL unless the script is split between the engines */
+    int watchers[EBPF_WATCHERS]; /* the links that keep track of the traced threads then */
+
     struct ring_buffer *ring;
     uint64_t drain_started;
     int drain_status;
@@ -58,6 +65,16 @@ static inline struct ebpf_firing *ebpf_machine_slot(const struct ebpf_machine *m
     return (void *)(machine->memory.bytes + machine->layout.first_slot +
                     (size_t)index * machine->layout.slot_size);
 }
+
+/* Returns the descriptor, or a negative errno (maps.c). */
+int ebpf_make_map(enum bpf_map_type type, const char *name, uint32_t key_size, uint32_t value_size,
+                  uint64_t count, uint32_t flags, struct error *err);
+
+/* Calls a function of the runtime with a tracepoint's first arguments. Returns the link, likewise.
+ */
+int ebpf_machine_watch(struct ebpf_machine *machine, const char *tracepoint, const char *function,
+                       int words, struct error *err);
+void ebpf_machine_close_exchange(struct ebpf_machine *machine);
 
 /* Makes the maps, and fills in what firings expect to find there (maps.c). */
 int ebpf_machine_make_maps(struct ebpf_machine *machine, struct error *err);

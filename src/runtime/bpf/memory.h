@@ -19,6 +19,7 @@
 #include "runtime/address.h"
 #include "runtime/bpf/guard.h"
 #include "runtime/bpf/unwinding.h"
+#include "runtime/exchange.h"
 #include "runtime/fault.h"
 #include "runtime/ring.h"
 #include "runtime/shared.h"
@@ -33,6 +34,7 @@ enum {
     EBPF_CALL_OPERANDS = 5,
     EBPF_FEW_THREAD_WORDS = 4,
     EBPF_CALL_KEY_SIZE = 24,
+    EBPF_AGENT_CALLS = 512, /* the numbers of the agent's system calls are below this */
     EBPF_RECORD_WAKE_UP = RECORD_FAULT + 1, /* a record's kind, with no body */
     EBPF_RECORD_FILE_REQUEST,
 };
@@ -43,6 +45,7 @@ enum {
  */
 enum ebpf_binding {
     EBPF_MEMORY,
+    EBPF_EXCHANGE,
     EBPF_TABLES,
     EBPF_RECORDS,
     EBPF_CALLS,
@@ -50,14 +53,18 @@ enum ebpf_binding {
     EBPF_REQUESTS,
     EBPF_NOTES,
     EBPF_PARKED,
+    EBPF_MEMBERS,
     EBPF_ELEMENTS, /* one of several maps; a function that uses it is linked once for each */
     EBPF_MEMORY_MASK,
+    EBPF_EXCHANGE_MASK,
     EBPF_TABLES_MASK,
-    EBPF_SIZE_MASK, /* each of the first two maps has this many bytes more than its own mask */
+    EBPF_SIZE_MASK, /* the memory and the tables have this many bytes more than their masks */
     EBPF_BINDINGS,
     EBPF_READ_PROGRAM, /* as a helper's number: one that waits for a page, if the program may */
     EBPF_TAG = 0x0d05e000,
 };
+
+#define EBPF_FIRST_PID_NAMESPACE 0xeffffffcU /* its inode */
 
 struct ebpf_span {
     uint32_t offset;
@@ -68,6 +75,8 @@ struct ebpf_span {
 struct ebpf_offsets {
     uint32_t task_parent, task_leader, task_pid, task_tid, task_start_time, task_run_time;
     uint32_t task_memory, task_uprobes, task_thread_pointer;
+    uint32_t task_ptrace, task_tracer;
+    uint32_t program_privilege; /* in struct linux_binprm: not zero for a set-uid program */
     uint32_t pid_level, pid_numbers;
     uint32_t memory_tree;
     uint32_t mapping_start, mapping_end, mapping_flags, mapping_page, mapping_file;
@@ -103,8 +112,15 @@ struct ebpf_control {
     uint32_t spare_slot; /* for the programs that answer dowse */
     struct ebpf_offsets offsets;
 
-    /* Every system call's return reads this. It changes seldom. */
+    /* Nor do these, which are for a script that is split between the engines. */
+    struct exchange_layout exchange;
+    uint32_t dowse_pid;
+    uint32_t restart_call;                       /* the number of restart_syscall */
+    uint64_t agent_calls[EBPF_AGENT_CALLS / 64]; /* a bit for each */
+
+    /* Every system call's return reads these. They change seldom. */
     _Alignas(128) uint64_t parked_firings;
+    uint64_t interrupted_calls; /* by dowse, and yet to be made again */
 
     /* Written by many CPUs, so kept off the lines that every firing reads. */
     _Alignas(128) uint64_t drops[DROP_COUNT];
@@ -146,6 +162,25 @@ struct ebpf_note {
 
 enum {
     EBPF_WAIT_DETAIL_BITS = 8 /* end_wait() gives the nanoseconds above these */
+};
+
+/* What the kernel knows of a process that has the agent in it, or of one of its threads. */
+struct ebpf_member {
+    union {
+        struct { /* under its pid, as dowse sees it */
+            uint64_t namespace_device;
+            uint64_t namespace_inode;
+        } process;
+        struct { /* under the address of a task that has begun to exit */
+            uint64_t owner;
+            uint64_t pid; /* 0 unless it is the main thread */
+        } ending;
+        uint64_t interrupted_call; /* under a task's address plus EBPF_INTERRUPTED */
+    };
+};
+
+enum {
+    EBPF_INTERRUPTED = 1
 };
 
 /* A clause at a probe. `position` numbers the clause's code in the program, from 1. */
@@ -289,6 +324,9 @@ struct ebpf_firing {
     uint32_t resume_at;
     uint32_t resume_scratch;
     uint64_t resume_memory; /* the kernel's struct mm_struct */
+
+    uint64_t exchange_owner; /* these two are 0 if the thread has none */
+    uint64_t exchange_row;
 
     struct ebpf_span element; /* the value to load or store */
 
