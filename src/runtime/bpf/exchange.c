@@ -210,7 +210,7 @@ ENTRY note_exit(uint64_t task)
 static void forget_interruption(uint64_t task)
 {
     if (remove_member(task | EBPF_INTERRUPTED))
-        __sync_fetch_and_add(&CONTROL->interrupted_calls, -1);
+        __sync_fetch_and_add(&CONTROL->interrupted_calls, UINT64_MAX);
 }
 
 ENTRY note_free(uint64_t task)
