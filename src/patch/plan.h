@@ -32,14 +32,17 @@ enum hook_kind {
     HOOK_TAIL_CALL, /* at a taken jump to the start of another such function, or of the same one */
     HOOK_TAIL_UNKNOWN, /* at a taken jump that ends such a call but cannot be followed */
     HOOK_POINT,        /* before the instruction at `address` */
+    HOOK_SYSTEM_CALL,  /* before and after the system call at `address`; see system_calls.h */
+    HOOK_SYSTEM_RETURN,
 };
 
-/* At every kind but HOOK_POINT, the program's rsp points at the call's return address. */
+/* At an entry or an exit, the program's rsp points at the call's return address. */
 struct hook {
     enum hook_kind kind;
     uint64_t address;
     uint64_t function; /* the start of the function whose code, cold part included, this is */
     bool flags_live;
+    bool has_return_hook; /* a HOOK_SYSTEM_CALL: its call has a HOOK_SYSTEM_RETURN too */
 
     /* The caller sets these before plan_emit. A hook with no handler calls nothing. */
     uint32_t word;

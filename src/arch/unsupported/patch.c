@@ -6,6 +6,7 @@
 #include "patch/callers.h"
 #include "patch/plan.h"
 #include "patch/scan.h"
+#include "patch/system_calls.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -42,6 +43,12 @@ int plan_add_return(struct plan *plan, uint64_t function, struct return_summary 
 }
 
 int plan_add_point(struct plan *plan, uint64_t address, struct error *err)
+{
+    return refuse(err);
+}
+
+int plan_add_system_calls(struct plan *plan, const struct object *object,
+                          const struct wanted_calls *wanted, struct error *err)
 {
     return refuse(err);
 }

@@ -16,6 +16,7 @@ sources += files(
 )
 sources += files(
   'patch/arrivals.c',
+  'patch/call_number.c',
   'patch/callers.c',
   'patch/capture.c',
   'patch/crowd.c',
@@ -29,6 +30,7 @@ sources += files(
   'patch/references.c',
   'patch/routine.c',
   'patch/scan.c',
+  'patch/system_calls.c',
 )
 sources += files(
   'target/injection.c',

@@ -127,6 +127,9 @@ static uint64_t resolve(const struct emitter *emitter, const struct routine *fro
     const struct detour *detour = instruction ? instruction->detour : NULL;
     size_t index;
 
+    if (instruction && instruction > routine->instructions &&
+        has_site(instruction - 1, SITE_BEFORE_CALL))
+        return emitter->area->address + instruction[-1].detour->call_hook;
     if (!detour)
         return target;
     index = (size_t)(instruction - routine->instructions);
@@ -250,6 +253,7 @@ static uint64_t put_detour(struct emitter *emitter, struct detour *detour)
     if (detour->far_opcode == OPCODE_CALL)
         put_drop(emitter);
     detour->entrance = (uint32_t)emitter->size;
+    put_site(emitter, &instructions[detour->first], SITE_AFTER_CALL);
     put_site(emitter, &instructions[detour->first], SITE_ENTRY);
     for (size_t i = detour->first; i < detour->end; i++) {
         detour->copies[i - detour->first] = (uint32_t)emitter->size;
@@ -257,6 +261,12 @@ static uint64_t put_detour(struct emitter *emitter, struct detour *detour)
             put_site(emitter, &instructions[i], SITE_POINT);
         else
             put_instruction(emitter, detour->routine, &instructions[i]);
+    }
+    if (has_site(last, SITE_BEFORE_CALL)) {
+        detour->call_hook = (uint32_t)emitter->size;
+        put_site(emitter, last, SITE_BEFORE_CALL);
+        put_jump(emitter, instruction_end(last));
+        return 0;
     }
     if (last->is_dead || instruction_is_call(last) || !instruction_falls_through(last))
         return 0;

@@ -41,14 +41,17 @@ struct detour {
     uint32_t landing;
     uint32_t entrance;
     uint32_t *copies;
+    uint32_t call_hook; /* of the system call that follows the run, if that is hooked */
 };
 
 /* In the order in which they run at one instruction. */
 enum site_kind {
+    SITE_AFTER_CALL, /* the instruction before is a system call */
     SITE_ENTRY,
     SITE_POINT,
-    SITE_EXIT,    /* before a ret or a jump, or as a branch is taken */
-    SITE_RUN_OFF, /* after the last instruction, on the way into the next function */
+    SITE_EXIT,        /* before a ret or a jump, or as a branch is taken */
+    SITE_RUN_OFF,     /* after the last instruction, on the way into the next function */
+    SITE_BEFORE_CALL, /* on the way to the system call that comes next */
 };
 
 struct site {

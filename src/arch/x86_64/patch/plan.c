@@ -206,6 +206,10 @@ int plan_add_point(struct plan *plan, uint64_t address, struct error *err)
 
 static enum hook_kind hook_kind_of(const struct site *site)
 {
+    if (site->kind == SITE_BEFORE_CALL)
+        return HOOK_SYSTEM_CALL;
+    if (site->kind == SITE_AFTER_CALL)
+        return HOOK_SYSTEM_RETURN;
     if (site->kind == SITE_ENTRY)
         return HOOK_ENTRY;
     if (site->kind == SITE_POINT)
@@ -241,6 +245,15 @@ static int list_hooks(struct plan *plan)
                           flags_may_be_live(site->routine->code->object, site->address),
         };
 
+        if (site->kind == SITE_BEFORE_CALL) {
+            const struct instruction *call = site->instruction + 1;
+
+            hook.address = call->address;
+            hook.has_return_hook = call + 1 < site->routine->instructions + site->routine->count &&
+                                   call[1].sites & 1U << SITE_AFTER_CALL;
+        } else if (site->kind == SITE_AFTER_CALL) {
+            hook.address = site->instruction[-1].address;
+        }
         if (vector_push(&plan->hooks, hook) < 0)
             return -ENOMEM;
     }
@@ -355,6 +368,9 @@ uint64_t plan_move_pc(const struct plan *plan, uint64_t pc)
         return pc;
     placed = &plan->placed.items[count - 1];
     instruction = routine_instruction_at(placed->detour->routine, pc);
+    if (instruction && instruction == placed->detour->routine->instructions + placed->detour->end &&
+        instruction[-1].sites & 1U << SITE_BEFORE_CALL)
+        return plan->areas.items[placed->area].address + placed->detour->call_hook;
     if (!instruction || instruction->detour != placed->detour || instruction->is_dead)
         return pc;
     index = (size_t)(instruction - placed->detour->routine->instructions);

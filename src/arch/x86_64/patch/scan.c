@@ -1,17 +1,14 @@
 #include "patch/scan.h"
 
-#include <emmintrin.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "arch/x86_64/patch/instruction.h"
+#include "arch/x86_64/patch/opcodes.h"
 
 enum {
-    MOV_EAX = 0xb8,
-    OPCODE_SYSCALL = 0x05,
     OPCODE_GROUP_15 = 0xae,
-    MODRM_REGISTER = 0xc0,
     MODRM_WRFSBASE = 0xd0, /* with any register */
     MOV_EAX_SIZE = 5,
     FURTHEST_MOV = 64, /* bytes before its system call */
@@ -73,7 +70,7 @@ static int look_before_call(const struct call_search *search, struct bytes text,
         bool ready = true;
         uint32_t number;
 
-        if (text.data[call - back] != MOV_EAX)
+        if (text.data[call - back] != OPCODE_MOV_EAX)
             continue;
         memcpy(&number, text.data + call - back + 1, sizeof(number));
         if (!is_wanted(search, number))
@@ -84,24 +81,6 @@ static int look_before_call(const struct call_search *search, struct bytes text,
             return search->visit(search->context, base + call - back, number, ready);
     }
     return 0;
-}
-
-/* The offset of the next two-byte opcode 0f XX, or the size. */
-static size_t find_opcode(struct bytes text, size_t at, uint8_t opcode)
-{
-    for (; at + sizeof(__m128i) < text.size; at += sizeof(__m128i)) {
-        __m128i first = _mm_loadu_si128((const __m128i *)(text.data + at));
-        __m128i second = _mm_loadu_si128((const __m128i *)(text.data + at + 1));
-
-        if (_mm_movemask_epi8(_mm_and_si128(_mm_cmpeq_epi8(first, _mm_set1_epi8(0x0f)),
-                                            _mm_cmpeq_epi8(second, _mm_set1_epi8((char)opcode)))))
-            break;
-    }
-    for (; at + 1 < text.size; at++) {
-        if (text.data[at] == 0x0f && text.data[at + 1] == opcode)
-            return at;
-    }
-    return text.size;
 }
 
 int scan_system_calls(const struct object *object, const uint32_t *numbers, size_t count,
@@ -116,7 +95,7 @@ int scan_system_calls(const struct object *object, const uint32_t *numbers, size
 
         if (!object->segments[i].executable)
             continue;
-        for (size_t at = 0; rc >= 0 && (at = find_opcode(text, at, OPCODE_SYSCALL)) < text.size;
+        for (size_t at = 0; rc >= 0 && (at = opcode_find(text, at, OPCODE_SYSCALL)) < text.size;
              at++)
             rc = look_before_call(&search, text, base, at);
     }
@@ -130,12 +109,10 @@ static bool follows_arch_prctl_number(struct bytes text, size_t call)
 
     for (size_t back = MOV_EAX_SIZE; back <= FURTHEST_MOV && back <= call; back++) {
         const uint8_t *move = text.data + call - back;
-        unsigned form = move[0] & ~7U; /* less the register */
 
         if (move[0] == 0x0f && move[1] == OPCODE_SYSCALL) /* That one has been counted. */
             return false;
-        if ((form == MOV_EAX || form == MODRM_REGISTER) &&
-            !memcmp(move + 1, &number, sizeof(number)))
+        if (opcode_moves_constant(move[0]) && !memcmp(move + 1, &number, sizeof(number)))
             return true;
     }
     return false;
@@ -145,9 +122,9 @@ static size_t count_fs_base_changes(struct bytes text)
 {
     size_t count = 0;
 
-    for (size_t at = 2; (at = find_opcode(text, at, OPCODE_GROUP_15)) + 2 < text.size; at++)
+    for (size_t at = 2; (at = opcode_find(text, at, OPCODE_GROUP_15)) + 2 < text.size; at++)
         count += (text.data[at + 2] & ~7) == MODRM_WRFSBASE && memchr(text.data + at - 2, 0xf3, 2);
-    for (size_t at = 0; (at = find_opcode(text, at, OPCODE_SYSCALL)) < text.size; at++)
+    for (size_t at = 0; (at = opcode_find(text, at, OPCODE_SYSCALL)) < text.size; at++)
         count += follows_arch_prctl_number(text, at);
     return count;
 }
