@@ -226,7 +226,7 @@ static bool read_control_block(const struct firing *firing, void *to, uint64_t a
                                uint64_t size)
 {
     if (firing->environment->system_calls)
-        return firing_try_read(firing, to, address, size);
+        return read_through_kernel(firing->tid, to, address, size) == size;
     memcpy(to, (const void *)address, size);
     return true;
 }

@@ -5,7 +5,6 @@
 
 #include "builtins/call.h"
 #include "runtime/firing.h"
-#include "runtime/scan.h"
 #include "runtime/system.h"
 
 uint64_t builtin_alloca_1(struct dowse_call *call, uint64_t size)
@@ -25,10 +24,11 @@ bool builtin_copyinstr_2(struct dowse_call *call, uint64_t from, uint64_t limit)
 {
     if (limit > call->room)
         limit = call->room;
-    if (!firing_read_string(call->firing, call->result, from, limit + 1))
-        return false;
-    call->length = (uint32_t)scan_length(call->result, limit);
-    return true;
+
+    int64_t length = firing_read_string(call->firing, call->result, from, limit + 1);
+
+    call->length = length < 0 ? 0 : (uint32_t)length;
+    return length >= 0;
 }
 
 /* The kernel does the writing, so that a bad or read-only address is a fault and not a crash. */

@@ -8,6 +8,7 @@
 #include "dif/interpret.h"
 #include "runtime/dynamic.h"
 #include "runtime/record.h"
+#include "runtime/scan.h"
 #include "runtime/speculation.h"
 #include "runtime/system.h"
 #include "runtime/table.h"
@@ -85,19 +86,12 @@ static void fill(struct firing *firing, enum dif_opcode opcode, uint64_t from, u
 
 static int64_t compare_strings(struct firing *firing, const uint64_t *addresses)
 {
-    uint32_t left_length;
-    uint32_t right_length;
-    const char *left = firing_borrow_string(firing, addresses[0], &left_length);
-    const char *right = firing_borrow_string(firing, addresses[1], &right_length);
+    uint64_t left_size;
+    uint64_t right_size;
+    const char *left = firing_borrow_text(firing, addresses[0], &left_size);
+    const char *right = firing_borrow_text(firing, addresses[1], &right_size);
 
-    if (!left || !right)
-        return 0;
-
-    int order = memcmp(left, right, left_length < right_length ? left_length : right_length);
-
-    if (order)
-        return order < 0 ? -1 : 1;
-    return (left_length > right_length) - (left_length < right_length);
+    return left && right ? scan_compare(left, left_size, right, right_size) : 0;
 }
 
 static const struct image_variable *variable_at(const struct firing *firing, uint32_t index)
@@ -125,18 +119,23 @@ static void put_variable(struct firing *firing, uint32_t index, uint64_t value)
 static uint64_t get_element(struct firing *firing, uint32_t index, const uint64_t *operands)
 {
     const struct image_variable *variable = variable_at(firing, index);
-    uint64_t value = 0;
+    uint32_t size = variable->value.size;
 
-    if (variable->value.encoding == ENCODE_INTEGER) {
-        dynamic_load(firing, index, operands, &value);
-        return dif_extend(value, variable->value.size, variable->is_signed);
-    }
+    if (variable->value.encoding == ENCODE_INTEGER)
+        return dif_extend(dynamic_load_integer(firing, index, operands), size, variable->is_signed);
 
     uint64_t address = operands[variable->keys.count];
-    void *to = firing_borrow(firing, address, variable->value.size, ACCESS_WRITE);
+    uint8_t *to = firing_borrow(firing, address, size, ACCESS_WRITE);
 
-    if (to)
-        dynamic_load(firing, index, operands, to);
+    if (!to)
+        return address;
+
+    uint32_t held = dynamic_load(firing, index, operands, to);
+
+    /* A string needs only its end marked, and the word there may be read whole. */
+    if (variable->value.encoding == ENCODE_STRING && size - held > sizeof(uint64_t))
+        size = held + sizeof(uint64_t);
+    memset(to + held, 0, size - held);
     return address;
 }
 
@@ -147,8 +146,12 @@ static void put_element(struct firing *firing, uint32_t index, const uint64_t *o
     const char *value = (const char *)source;
     uint32_t size = variable->value.size;
 
-    if (variable->value.encoding == ENCODE_INTEGER || !*source) {
-        size = *source ? size : 0;
+    if (variable->value.encoding == ENCODE_INTEGER) {
+        dynamic_store_integer(firing, index, operands, dif_extend(*source, size, false));
+        return;
+    }
+    if (!*source) {
+        size = 0;
     } else if (variable->value.encoding == ENCODE_STRING) {
         value = firing_borrow_string(firing, *source, &size);
         size = size < variable->value.size ? size : variable->value.size - 1;

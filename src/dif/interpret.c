@@ -19,6 +19,7 @@ static uint64_t execute(struct interpreter *state, uint32_t word)
     for (unsigned i = 0; i < count; i++)
         firing->operands[state->pushed + i] = firing->registers[reads[i]];
     state->pushed = 0;
+    firing->windows.chosen = state->clause->number + state->next;
     return dif_execute(firing, firing->operands, word);
 }
 

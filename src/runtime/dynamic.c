@@ -2,10 +2,9 @@
 
 #include <string.h>
 
+#include "runtime/key.h"
 #include "runtime/patience.h"
-#include "runtime/record.h"
 #include "runtime/system.h"
-#include "runtime/table.h"
 
 /* Elements are named by their offset in the extent, in units. Sizes up to SMALL_UNITS are exact. */
 enum {
@@ -15,19 +14,19 @@ enum {
 
 struct element {
     uint32_t next;
-    uint32_t key_size;
-    uint32_t value_size;
+    uint32_t key_words;
+    uint32_t value_words; /* those after them are zeros */
     uint32_t size_class;
-    uint64_t words[]; /* the key, padded to whole words, then the value */
+    uint64_t words[]; /* the key, then the value */
 };
 
 struct search {
+    struct firing *firing;
     struct dynamic_store *store;
     uint64_t extent_size;
     uint64_t heap_start;
     struct dynamic_chain *chain;
-    const uint64_t *key;
-    uint32_t key_size; /* with its padding */
+    struct key key;
 
     /* The result. */
     uint32_t *link;
@@ -52,7 +51,7 @@ static uint64_t class_size(uint32_t size_class)
 }
 
 /* Returns NULL unless `size` bytes there are inside the heap. */
-static struct element *element_at(const struct search *search, uint32_t name, uint64_t size)
+static inline struct element *element_at(const struct search *search, uint32_t name, uint64_t size)
 {
     uint64_t offset = (uint64_t)name * UNIT;
 
@@ -61,7 +60,12 @@ static struct element *element_at(const struct search *search, uint32_t name, ui
     return (void *)((uint8_t *)search->store + offset);
 }
 
-static uint32_t allocate(const struct search *search, uint32_t size_class)
+static inline uint64_t element_size(const struct search *search, uint64_t value_words)
+{
+    return sizeof(struct element) + (search->key.count + value_words) * sizeof(uint64_t);
+}
+
+static uint32_t allocate_shared(const struct search *search, uint32_t size_class)
 {
     struct dynamic_store *store = search->store;
     uint64_t *list = &store->free_lists[size_class];
@@ -87,21 +91,39 @@ static uint32_t allocate(const struct search *search, uint32_t size_class)
     }
 }
 
-static void remove_found(const struct search *search)
+static inline uint32_t allocate(const struct search *search, uint32_t size_class)
 {
-    struct element *element = search->element;
-    uint64_t *list =
-        &search->store->free_lists[load_relaxed(&element->size_class) % DYNAMIC_SIZE_CLASSES];
-    uint64_t top;
+    uint32_t name = search->firing->spare_element;
+    const struct element *spare = element_at(search, name, sizeof(*spare));
 
-    *search->link = element->next;
-    do {
-        top = load_relaxed(list);
-        store_relaxed(&element->next, (uint32_t)top);
-    } while (!compare_and_swap(list, top, ((top >> 32) + 1) << 32 | search->name));
+    if (!spare || spare->size_class != size_class)
+        return allocate_shared(search, size_class);
+    search->firing->spare_element = 0;
+    return name;
 }
 
-static void walk_chain(struct search *search)
+/* The element becomes the thread's spare one, and the spare before it goes to the shared list. */
+static inline void remove_found(const struct search *search)
+{
+    uint32_t name = search->firing->spare_element;
+    struct element *spare = element_at(search, name, sizeof(*spare));
+
+    store_relaxed(search->link, search->element->next);
+    search->firing->spare_element = search->name;
+    if (!spare)
+        return;
+
+    uint64_t *list =
+        &search->store->free_lists[load_relaxed(&spare->size_class) % DYNAMIC_SIZE_CLASSES];
+    uint64_t top;
+
+    do {
+        top = load_relaxed(list);
+        store_relaxed(&spare->next, (uint32_t)top);
+    } while (!compare_and_swap(list, top, ((top >> 32) + 1) << 32 | name));
+}
+
+static inline void walk_chain(struct search *search)
 {
     search->link = &search->chain->first;
     for (uint64_t steps = search->extent_size / UNIT; steps; steps--) {
@@ -110,9 +132,9 @@ static void walk_chain(struct search *search)
 
         if (!element)
             return;
-        if (element->key_size == search->key_size &&
-            element_at(search, name, sizeof(*element) + search->key_size) &&
-            !memcmp(element->words, search->key, search->key_size)) {
+        if (element->key_words == search->key.count &&
+            element_at(search, name, element_size(search, 0)) &&
+            key_equals(&search->key, element->words)) {
             search->name = name;
             search->element = element;
             return;
@@ -121,36 +143,48 @@ static void walk_chain(struct search *search)
     }
 }
 
-/* On success the chain is locked. */
-static bool find(struct firing *firing, uint32_t variable, const uint64_t *operands,
-                 struct search *search)
+static inline bool make_key(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                            struct key *key)
 {
     const struct image_variable *about = &firing->probe->image->variables[variable];
+
+    *key = key_start(firing);
+    key_add_word(key, (about->region == REGION_THREAD ? firing->serial << 16 : 0) | variable);
+    for (uint32_t i = 0; i < about->keys.count; i++) {
+        const struct image_field *field = &about->keys.items[i];
+        struct key longer = *key;
+
+        if (field->encoding == ENCODE_INTEGER)
+            key_add_word(key, operands[i] & UINT64_MAX >> (64 - 8 * field->size));
+        else if (key_add_memory(firing, &longer, field, operands[i]))
+            *key = longer;
+        else
+            return false;
+    }
+    return true;
+}
+
+/* On success the chain is locked. With `may_add` false, an empty chain is a failure. */
+__attribute__((always_inline)) static inline bool find(struct firing *firing, uint32_t variable,
+                                                       const uint64_t *operands, bool may_add,
+                                                       struct search *search)
+{
     const struct layout *layout = firing_layout(firing);
-    uint8_t *key = firing_slot_part(firing, layout->key);
-    uint64_t prefix = (about->region == REGION_THREAD ? firing->serial << 16 : 0) | variable;
-    int64_t size = record_encode(firing, &about->keys, operands, key + DYNAMIC_KEY_PREFIX,
-                                 layout->key.size - DYNAMIC_KEY_PREFIX - sizeof(uint64_t));
-
-    if (size < 0)
-        return false;
-    __builtin_memcpy(key, &prefix, DYNAMIC_KEY_PREFIX);
-    table_pad_key((void *)key, DYNAMIC_KEY_PREFIX + (uint64_t)size);
-
-    uint64_t words = table_words(DYNAMIC_KEY_PREFIX + (uint64_t)size);
     uint64_t chains_end =
         sizeof(struct dynamic_store) + layout->dynamic_buckets * sizeof(struct dynamic_chain);
 
-    *search = (struct search){
-        .store = (void *)firing_shared_part(firing, layout->dynamic),
-        .extent_size = layout->dynamic.size,
-        .heap_start = (chains_end + UNIT - 1) / UNIT * UNIT,
-        .key = (const void *)key,
-        .key_size = (uint32_t)(words * sizeof(uint64_t)),
-    };
+    search->firing = firing;
+    search->store = (void *)firing_shared_part(firing, layout->dynamic);
+    search->extent_size = layout->dynamic.size;
+    search->heap_start = (chains_end + UNIT - 1) / UNIT * UNIT;
+    search->element = NULL;
+    search->name = 0;
+    if (!make_key(firing, variable, operands, &search->key))
+        return false;
     search->chain =
-        &search->store
-             ->chains[(table_hash(search->key, words) >> 32) * layout->dynamic_buckets >> 32];
+        &search->store->chains[(search->key.hash >> 32) * layout->dynamic_buckets >> 32];
+    if (!may_add && !load_acquire(&search->chain->first))
+        return false;
     if (!patience_lock(&search->chain->lock, firing->environment)) {
         firing_drop(firing, DROP_DYNAMIC);
         return false;
@@ -159,56 +193,92 @@ static bool find(struct firing *firing, uint32_t variable, const uint64_t *opera
     return true;
 }
 
-static uint8_t *value_of(const struct search *search, struct element *element)
+/* Returns how many words of the found element's value there are to read. */
+static inline uint64_t words_held(const struct search *search)
 {
-    return (uint8_t *)element->words + search->key_size;
+    uint64_t count = search->element ? load_relaxed(&search->element->value_words) : 0;
+
+    return count && element_at(search, search->name, element_size(search, count)) ? count : 0;
 }
 
-static uint64_t element_size(const struct search *search, uint32_t value_size)
+/* Returns where the value goes, or NULL after counting a drop. The old one then stays. */
+static inline uint64_t *make_room(const struct search *search, uint64_t value_words)
 {
-    return sizeof(struct element) + search->key_size + value_size;
-}
-
-void dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands, void *value)
-{
-    uint32_t wanted = firing->probe->image->variables[variable].value.size;
-    uint32_t size = 0;
-    struct search search;
-
-    if (find(firing, variable, operands, &search)) {
-        if (search.element) {
-            size = load_relaxed(&search.element->value_size);
-            if (size > wanted || !element_at(&search, search.name, element_size(&search, size)))
-                size = 0;
-            memcpy(value, value_of(&search, search.element), size);
-        }
-        patience_unlock(&search.chain->lock);
-    }
-    memset((uint8_t *)value + size, 0, wanted - size);
-}
-
-/* Returns an element for the key with room for the value, or NULL. The old one stays on failure. */
-static struct element *place(const struct search *search, uint32_t value_size)
-{
-    uint64_t size = element_size(search, value_size);
+    uint64_t size = element_size(search, value_words);
     uint32_t size_class = size_class_of(size);
-
-    if (search->element && search->element->size_class >= size_class)
-        return element_at(search, search->name, size);
-
-    uint32_t name = allocate(search, size_class);
+    bool fits = search->element && search->element->size_class >= size_class;
+    uint32_t name = fits ? search->name : allocate(search, size_class);
     struct element *element = element_at(search, name, size);
 
-    if (!element)
+    if (!element) {
+        firing_drop(search->firing, DROP_DYNAMIC);
         return NULL;
-    if (search->element)
-        remove_found(search);
-    element->key_size = search->key_size;
+    }
+    element->value_words = (uint32_t)value_words;
+    if (fits)
+        return element->words + search->key.count;
+    element->key_words = (uint32_t)search->key.count;
     element->size_class = size_class;
-    memcpy(element->words, search->key, search->key_size);
-    store_relaxed(&element->next, search->chain->first);
-    search->chain->first = name;
-    return element;
+    for (uint64_t i = 0; i < search->key.count; i++)
+        element->words[i] = search->key.words[i];
+
+    /* The chain never looks empty meanwhile, since a reader takes that for an answer. */
+    store_relaxed(&element->next, search->element ? search->element->next : 0);
+    if (search->element) {
+        search->element->next = name;
+        remove_found(search);
+    } else {
+        store_relaxed(search->link, name);
+    }
+    return element->words + search->key.count;
+}
+
+uint64_t dynamic_load_integer(struct firing *firing, uint32_t variable, const uint64_t *operands)
+{
+    struct search search;
+
+    if (!find(firing, variable, operands, false, &search))
+        return 0;
+
+    uint64_t value = words_held(&search) ? search.element->words[search.key.count] : 0;
+
+    patience_unlock(&search.chain->lock);
+    return value;
+}
+
+void dynamic_store_integer(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                           uint64_t value)
+{
+    struct search search;
+
+    if (!find(firing, variable, operands, value != 0, &search))
+        return;
+
+    uint64_t *place = value ? make_room(&search, 1) : NULL;
+
+    if (place)
+        *place = value;
+    else if (!value && search.element)
+        remove_found(&search);
+    patience_unlock(&search.chain->lock);
+}
+
+uint32_t dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                      void *value)
+{
+    uint64_t wanted = firing->probe->image->variables[variable].value.size;
+    struct search search;
+
+    if (!find(firing, variable, operands, false, &search))
+        return 0;
+
+    uint64_t size = words_held(&search) * sizeof(uint64_t);
+
+    size = size < wanted ? size : wanted;
+    if (size)
+        memcpy(value, search.element->words + search.key.count, size);
+    patience_unlock(&search.chain->lock);
+    return (uint32_t)size;
 }
 
 void dynamic_store(struct firing *firing, uint32_t variable, const uint64_t *operands,
@@ -216,18 +286,15 @@ void dynamic_store(struct firing *firing, uint32_t variable, const uint64_t *ope
 {
     struct search search;
 
-    if (!find(firing, variable, operands, &search))
+    if (!find(firing, variable, operands, size != 0, &search))
         return;
-    if (size) {
-        struct element *element = place(&search, size);
 
-        if (element) {
-            element->value_size = size;
-            memcpy(value_of(&search, element), value, size);
-        } else {
-            firing_drop(firing, DROP_DYNAMIC);
-        }
-    } else if (search.element) {
+    uint64_t *place = size ? make_room(&search, key_words(size)) : NULL;
+
+    if (place) {
+        place[key_words(size) - 1] = 0;
+        memcpy(place, value, size);
+    } else if (!size && search.element) {
         remove_found(&search);
     }
     patience_unlock(&search.chain->lock);

@@ -26,10 +26,16 @@ struct dynamic_store {
     struct dynamic_chain chains[];
 };
 
-/* Each takes the keys as operands. `value` has the variable's size. */
+/* Each takes the keys as operands. A missing element reads as zero, and storing zero frees one. */
 
-/* Gives zeros for a missing element. */
-void dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands, void *value);
+/* An integer is held with no bits beyond its size. */
+uint64_t dynamic_load_integer(struct firing *firing, uint32_t variable, const uint64_t *operands);
+void dynamic_store_integer(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                           uint64_t value);
+
+/* Fills in as much of `value` as the element holds, and returns that size. The rest is zeros. */
+uint32_t dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                      void *value);
 
 /* Keeps the first `size` bytes of the value; the rest are zeros. A size of 0 frees the element. */
 void dynamic_store(struct firing *firing, uint32_t variable, const uint64_t *operands,

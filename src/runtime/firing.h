@@ -15,19 +15,14 @@
 #include "runtime/ring.h"
 #include "runtime/shared.h"
 #include "runtime/variable_ids.h"
+#include "runtime/window.h"
 
 enum {
     EXECNAME_SIZE = 16,
-    READABLE_RANGES = 32,
     FIRING_ARGUMENTS = 12,
     FIRING_OPERANDS = 136,
     FIRING_REGISTERS = 256,
     BUILTIN_STATE_EXTRA = 32,
-};
-
-struct mapped_range {
-    uint64_t start;
-    uint64_t end;
 };
 
 /* What firings know of their process. It lies in the process's private memory. */
@@ -48,12 +43,18 @@ struct environment {
     char execname[EXECNAME_SIZE];
     uint32_t ancestors[32]; /* the parent first; a zero ends a shorter list */
 
-    /* Memory that is certain to stay mapped. */
-    struct mapped_range main_stack; /* from the stack pointer up */
-    struct mapped_range readable[READABLE_RANGES];
-    uint32_t readable_count;
+    struct memory_map *memory_map; /* NULL if all reads go through the kernel */
+    struct mapped_range main_stack;
 
     const struct unwind_set *unwind_tables; /* the newest, or NULL */
+};
+
+/* What a thread knows of its own processor time, so that `vtimestamp` seldom asks (context.c). */
+struct thread_clock {
+    uint64_t offset;   /* from the monotonic clock, for as long as the thread keeps its processor */
+    uint64_t asked_at; /* these two are on the monotonic clock */
+    uint64_t seen_at;
+    uint64_t latest;
 };
 
 /* What a thread has learnt of its stack (stack.c). */
@@ -127,6 +128,9 @@ struct firing {
     uint64_t pending_signals; /* for builtin_send_signals; bit 0 is signal 1 */
     uint64_t drops[DROP_COUNT];
     struct ring ring;
+    struct windows windows;
+    struct thread_clock thread_clock;
+    uint32_t spare_element; /* the last that it freed, which its next new one takes (dynamic.c) */
 
     uint64_t operands[FIRING_OPERANDS];
     uint64_t registers[FIRING_REGISTERS]; /* the interpreter's, and the JIT's spills */
@@ -191,6 +195,9 @@ void *firing_borrow(struct firing *firing, uint64_t address, uint64_t size, enum
 /* Lends a string in D's own memory, or returns NULL. It need not end in a NUL: use the length. */
 const char *firing_borrow_string(struct firing *firing, uint64_t address, uint32_t *length);
 
+/* As firing_borrow_string, but does not measure it: `size` is the most that it may have. */
+const char *firing_borrow_text(struct firing *firing, uint64_t address, uint64_t *size);
+
 /* Copies at most `limit` bytes of such a string, and a NUL. Returns the length, or -1. */
 int64_t firing_copy_string(struct firing *firing, char *to, uint64_t address, uint64_t limit);
 
@@ -198,10 +205,13 @@ int64_t firing_copy_string(struct firing *firing, char *to, uint64_t address, ui
 bool firing_read(struct firing *firing, void *to, uint64_t address, uint64_t size);
 
 /* Reads the program's memory. Failure is no fault. */
-bool firing_try_read(const struct firing *firing, void *to, uint64_t address, uint64_t size);
+bool firing_try_read(struct firing *firing, void *to, uint64_t address, uint64_t size);
 
-/* Reads at most `size` - 1 bytes of a string, own or foreign, and adds a NUL. `size` is not 0. */
-bool firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size);
+/*
+ * Reads at most `size` - 1 bytes of a string, own or foreign, and adds a NUL. `size` is not 0.
+ * Returns the length, or -1. It touches no page that the string does not reach.
+ */
+int64_t firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size);
 
 /* Returns the address of `size` zeroed bytes of scratch, aligned to 8, or 0. */
 uint64_t firing_allocate(struct firing *firing, uint64_t size);

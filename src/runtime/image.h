@@ -28,7 +28,10 @@ struct image_fields {
 struct image_update {
     struct aggregating how;
     struct image_fields keys;
-    bool word_keys; /* every key is an integer, and the table holds each as a whole word */
+    /* What `how` implies, worked out once. */
+    unsigned parts;
+    uint32_t state_words;
+    bool has_buckets;
 };
 
 struct image_variable {

@@ -2,14 +2,13 @@
  * memory.c - every access that a clause makes by address.
  */
 #include <string.h>
-#include <sys/uio.h>
 
 #include "runtime/firing.h"
 #include "runtime/scan.h"
 #include "runtime/system.h"
 
 enum {
-    PAGE = 4096
+    WORD = sizeof(uint64_t)
 };
 
 struct span {
@@ -88,73 +87,98 @@ static const char *borrow_bounded(struct firing *firing, uint64_t address, uint6
     return (const char *)span.data;
 }
 
+const char *firing_borrow_text(struct firing *firing, uint64_t address, uint64_t *size)
+{
+    struct span span = span_from(firing, address);
+    uint64_t strsize = firing_layout(firing)->strsize;
+
+    *size = span.size < strsize ? span.size : strsize;
+    if (!span.size)
+        firing_fault(firing, FAULT_BAD_ADDRESS, address);
+    return span.size ? (const char *)span.data : NULL;
+}
+
 const char *firing_borrow_string(struct firing *firing, uint64_t address, uint32_t *length)
 {
-    uint64_t found = 0;
-    const char *text = borrow_bounded(firing, address, firing_layout(firing)->strsize, &found);
+    uint64_t size;
+    const char *text = firing_borrow_text(firing, address, &size);
 
-    *length = (uint32_t)found;
+    *length = (uint32_t)scan_length(text, size);
     return text;
 }
 
 int64_t firing_copy_string(struct firing *firing, char *to, uint64_t address, uint64_t limit)
 {
-    struct span span = span_from(firing, address);
-    uint64_t strsize = firing_layout(firing)->strsize;
+    uint64_t size;
+    const char *text = firing_borrow_text(firing, address, &size);
 
-    if (!span.size) {
-        firing_fault(firing, FAULT_BAD_ADDRESS, address);
-        return -1;
-    }
-    limit = limit < strsize ? limit : strsize;
-    return (int64_t)scan_copy(to, span.data, span.size < limit ? span.size : limit);
+    return text ? (int64_t)scan_copy(to, text, size < limit ? size : limit) : -1;
 }
 
-/* How many bytes from a foreign address on are certain to be mapped. */
-static uint64_t certainly_mapped(const struct firing *firing, uint64_t address)
+static uint64_t bytes_left_in_page(uint64_t address)
 {
-    const struct environment *environment = firing->environment;
+    return MEMORY_PAGE - address % MEMORY_PAGE;
+}
+
+/* The hook has just written to the page of the stack pointer, so that page is there. */
+static bool is_beside_stack_pointer(const struct firing *firing, uint64_t address)
+{
     uint64_t sp = firing->stack_pointer;
 
-    if (sp) {
-        /* Only the main stack's bounds are known. Of any other, the hook has just used a page. */
-        bool on_main = sp >= environment->main_stack.start && sp < environment->main_stack.end;
-        uint64_t top = on_main ? environment->main_stack.end : ((sp - 1) | (PAGE - 1)) + 1;
-
-        if (address >= sp && address < top)
-            return top - address;
-    }
-    for (uint32_t i = 0; i < environment->readable_count; i++) {
-        const struct mapped_range *range = &environment->readable[i];
-
-        if (address >= range->start && address < range->end)
-            return range->end - address;
-    }
-    return 0;
+    return sp && address >= sp && address / MEMORY_PAGE == (sp - 1) / MEMORY_PAGE;
 }
 
-/* Returns how many bytes could be read. The kernel stops at the first page that it cannot. */
-static uint64_t read_through_kernel(const struct firing *firing, void *to, uint64_t address,
-                                    uint64_t size)
+/* Reads less than a word, in one load of a word that lies in the same page. */
+static bool copy_part_of_word(struct firing *firing, uint8_t *to, uint64_t address, uint64_t size)
 {
-    struct iovec local = {to, size};
-    struct iovec remote = {(void *)address, size};
-    int64_t got =
-        system_call(SYS_process_vm_readv, firing->tid, (uintptr_t)&local, 1, (uintptr_t)&remote, 1);
+    uint64_t early = bytes_left_in_page(address) < WORD ? WORD - bytes_left_in_page(address) : 0;
+    uint64_t word;
 
-    return got < 0 ? 0 : (uint64_t)got;
+    if (window_copy(firing, &word, address - early, WORD, false) < 0)
+        return false;
+    word >>= 8 * early;
+    for (uint64_t i = 0; i < size; i++, word >>= 8)
+        to[i] = (uint8_t)word;
+    return true;
 }
 
-bool firing_try_read(const struct firing *firing, void *to, uint64_t address, uint64_t size)
+/* For a range within one page that no window shows. */
+static bool copy_without_window(struct firing *firing, void *to, uint64_t address, uint64_t size)
 {
-    if (!size)
+    if (!is_beside_stack_pointer(firing, address))
+        return firing->environment->system_calls &&
+               read_through_kernel(firing->tid, to, address, size) == size;
+    memcpy(to, (const void *)address, size);
+    return true;
+}
+
+static bool copy_from_page(struct firing *firing, void *to, uint64_t address, uint64_t size)
+{
+    uint64_t whole = size - size % WORD;
+
+    if (firing->environment->memory_map &&
+        (!whole || window_copy(firing, to, address, whole, false) >= 0) &&
+        (whole == size ||
+         copy_part_of_word(firing, (uint8_t *)to + whole, address + whole, size - whole)))
         return true;
-    if (size <= certainly_mapped(firing, address)) {
-        memcpy(to, (const void *)address, size);
-        return true;
+    return copy_without_window(firing, to, address, size);
+}
+
+bool firing_try_read(struct firing *firing, void *to, uint64_t address, uint64_t size)
+{
+    for (uint64_t done = 0, part; done < size; done += part) {
+        part = bytes_left_in_page(address + done);
+        part = part < size - done ? part : size - done;
+        if (!copy_from_page(firing, (uint8_t *)to + done, address + done, part))
+            return false;
     }
-    return firing->environment->system_calls &&
-           read_through_kernel(firing, to, address, size) == size;
+    return true;
+}
+
+static void fault_at(struct firing *firing, uint64_t address)
+{
+    if (firing_may_call_system(firing))
+        firing_fault(firing, FAULT_BAD_ADDRESS, address);
 }
 
 bool firing_read(struct firing *firing, void *to, uint64_t address, uint64_t size)
@@ -168,32 +192,62 @@ bool firing_read(struct firing *firing, void *to, uint64_t address, uint64_t siz
     }
     if (firing_try_read(firing, to, address, size))
         return true;
-    if (firing_may_call_system(firing))
-        firing_fault(firing, FAULT_BAD_ADDRESS, address);
+    fault_at(firing, address);
     return false;
 }
 
-static bool read_foreign_string(struct firing *firing, char *to, uint64_t address, uint64_t limit)
+/* Clears what follows the NUL in a word of a copy, and returns the NUL's place in the word. */
+static uint64_t end_string_in_word(char *place)
 {
-    uint64_t mapped = certainly_mapped(firing, address);
-    uint64_t length = scan_copy(to, (const void *)address, mapped < limit ? mapped : limit);
+    uint64_t word;
 
-    if (length < mapped || length == limit)
-        return true;
-    if (!firing_may_call_system(firing))
-        return false;
+    __builtin_memcpy(&word, place, WORD);
 
-    uint64_t got = read_through_kernel(firing, to, address, limit);
+    uint64_t zeros = scan_zeros(word);
 
-    length = scan_length(to, got);
-    to[length] = '\0';
-    if (length < got || length == limit)
-        return true;
-    firing_fault(firing, FAULT_BAD_ADDRESS, address + got);
-    return false;
+    word &= zeros ^ (zeros - 1);
+    __builtin_memcpy(place, &word, WORD);
+    return (unsigned)__builtin_ctzll(zeros) / 8;
 }
 
-bool firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size)
+static int64_t read_foreign_string(struct firing *firing, char *to, uint64_t address,
+                                   uint64_t limit)
+{
+    uint64_t length = 0;
+
+    while (length < limit) {
+        uint64_t part = bytes_left_in_page(address + length);
+
+        part = part < limit - length ? part : limit - length;
+
+        uint64_t whole = part - part % WORD;
+        int64_t copied =
+            whole ? window_copy(firing, to + length, address + length, whole, true) : -1;
+
+        if (copied >= 0) {
+            length += (uint64_t)copied;
+            if ((uint64_t)copied < whole)
+                return (int64_t)(length + end_string_in_word(to + length));
+            continue;
+        }
+        if (!(whole ? copy_without_window : copy_from_page)(firing, to + length, address + length,
+                                                            part)) {
+            to[length] = '\0';
+            fault_at(firing, address + length);
+            return -1;
+        }
+
+        uint64_t found = scan_length(to + length, part);
+
+        length += found;
+        if (found < part)
+            break;
+    }
+    to[length] = '\0';
+    return (int64_t)length;
+}
+
+int64_t firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size)
 {
     if (!address_is_own(address))
         return read_foreign_string(firing, to, address, size - 1);
@@ -202,10 +256,10 @@ bool firing_read_string(struct firing *firing, char *to, uint64_t address, uint6
     const char *from = borrow_bounded(firing, address, size - 1, &length);
 
     if (!from)
-        return false;
+        return -1;
     memmove(to, from, length);
     to[length] = '\0';
-    return true;
+    return (int64_t)length;
 }
 
 uint64_t firing_allocate(struct firing *firing, uint64_t size)

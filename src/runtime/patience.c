@@ -3,11 +3,6 @@
 #include "runtime/clock.h"
 
 enum {
-    UNLOCKED,
-    LOCKED,
-    ABANDONED
-};
-enum {
     SPINS = 200,
     SHORTEST_NAP = 20000,
     LONGEST_NAP = 10000000,
@@ -39,25 +34,21 @@ bool patience_wait(struct patience *patience, const struct environment *environm
     return (int64_t)(now - patience->started) < (int64_t)nanoseconds;
 }
 
-bool patience_lock(uint32_t *lock, const struct environment *environment)
+bool patience_wait_for_lock(uint32_t *lock, const struct environment *environment)
 {
     struct patience patience = {0};
 
     for (;;) {
         uint32_t state = load_relaxed(lock);
 
-        if (state == UNLOCKED && compare_and_swap(lock, UNLOCKED, LOCKED))
+        if (state == PATIENCE_UNLOCKED &&
+            compare_and_swap(lock, PATIENCE_UNLOCKED, PATIENCE_LOCKED))
             return true;
-        if (state == ABANDONED)
+        if (state == PATIENCE_ABANDONED)
             return false;
         if (!patience_wait(&patience, environment, LOCK_PATIENCE)) {
-            (void)compare_and_swap(lock, LOCKED, ABANDONED);
+            (void)compare_and_swap(lock, PATIENCE_LOCKED, PATIENCE_ABANDONED);
             return false;
         }
     }
-}
-
-void patience_unlock(uint32_t *lock)
-{
-    store_release(lock, UNLOCKED);
 }

@@ -5,6 +5,7 @@
 #define DOWSE_RUNTIME_PATIENCE_H
 
 #include "runtime/firing.h"
+#include "runtime/system.h"
 
 /* Zero it before the first wait. */
 struct patience {
@@ -23,11 +24,28 @@ static inline void patience_renew(struct patience *patience)
 bool patience_wait(struct patience *patience, const struct environment *environment,
                    uint64_t nanoseconds);
 
+enum {
+    PATIENCE_UNLOCKED,
+    PATIENCE_LOCKED,
+    PATIENCE_ABANDONED
+};
+
+bool patience_wait_for_lock(uint32_t *lock, const struct environment *environment);
+
 /*
- * Takes a lock that is held for a few instructions; zero is unlocked. Its holder may have been
- * stopped or killed, so this gives up in the end, and then at once until the lock is released.
+ * Takes a lock that is held for a few instructions. Its holder may have been stopped or killed, so
+ * this gives up in the end, and then at once until the lock is released.
  */
-bool patience_lock(uint32_t *lock, const struct environment *environment);
-void patience_unlock(uint32_t *lock);
+static inline bool patience_lock(uint32_t *lock, const struct environment *environment)
+{
+    return compare_and_swap(lock, PATIENCE_UNLOCKED, PATIENCE_LOCKED) ||
+           patience_wait_for_lock(lock, environment);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the atomic store writes through it. */
+static inline void patience_unlock(uint32_t *lock)
+{
+    store_release(lock, PATIENCE_UNLOCKED);
+}
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * scan.h - measures and copies strings a word at a time, touching nothing past a limit.
+ * scan.h - measures, compares and copies strings a word at a time, touching nothing past a limit.
  */
 #ifndef DOWSE_RUNTIME_SCAN_H
 #define DOWSE_RUNTIME_SCAN_H
@@ -27,6 +27,37 @@ static inline uint64_t scan_length(const void *string, uint64_t limit)
     while (length < limit && bytes[length])
         length++;
     return length;
+}
+
+/* Orders two strings as unsigned bytes. Each ends at a NUL or at its limit. Returns -1, 0 or 1. */
+static inline int scan_compare(const void *left, uint64_t left_limit, const void *right,
+                               uint64_t right_limit)
+{
+    const uint8_t *a = left;
+    const uint8_t *b = right;
+    uint64_t limit = left_limit < right_limit ? left_limit : right_limit;
+    uint64_t at = 0;
+
+    for (uint64_t x, y; limit - at >= sizeof(x); at += sizeof(x)) {
+        __builtin_memcpy(&x, a + at, sizeof(x));
+        __builtin_memcpy(&y, b + at, sizeof(y));
+
+        uint64_t stops = (x ^ y) | scan_zeros(x);
+
+        if (stops) {
+            unsigned shift = (unsigned)__builtin_ctzll(stops) & ~7U;
+
+            return ((uint8_t)(x >> shift) > (uint8_t)(y >> shift)) -
+                   ((uint8_t)(x >> shift) < (uint8_t)(y >> shift));
+        }
+    }
+    for (;; at++) {
+        uint8_t x = at < left_limit ? a[at] : 0;
+        uint8_t y = at < right_limit ? b[at] : 0;
+
+        if (x != y || !x)
+            return (x > y) - (x < y);
+    }
 }
 
 /*

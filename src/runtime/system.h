@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "arch/processor.h"
 
@@ -25,5 +26,20 @@
 
 /* Returns the result, or a negative errno. Missing arguments are zero. */
 #define system_call(number, ...) system_call_array(number, (const uint64_t[6]){__VA_ARGS__})
+
+/*
+ * Reads the calling process's memory, and returns how many bytes it could: the kernel stops at the
+ * first page that would fault. `tid` is the calling thread's id, or 0 to have it looked up.
+ */
+static inline uint64_t read_through_kernel(uint32_t tid, void *to, uint64_t address, uint64_t size)
+{
+    struct iovec local = {to, size};
+    struct iovec remote = {(void *)address, size};
+    int64_t got =
+        system_call(SYS_process_vm_readv, tid ? tid : (uint64_t)system_call(SYS_gettid, 0),
+                    (uintptr_t)&local, 1, (uintptr_t)&remote, 1);
+
+    return got < 0 ? 0 : (uint64_t)got;
+}
 
 #endif

@@ -7,7 +7,7 @@
 #ifndef DOWSE_RUNTIME_TABLE_H
 #define DOWSE_RUNTIME_TABLE_H
 
-#include "runtime/firing.h"
+#include "runtime/key.h"
 
 /* Offsets are from the table's start. Offset 0, which ends a chain, reads as a mismatch. */
 struct table {
@@ -20,21 +20,9 @@ struct table_entry {
     uint32_t next;
     uint32_t tag; /* the update's index plus one */
     uint32_t bucket;
-    uint32_t key_size;
-    uint64_t words[]; /* the function's state, then the key, padded with zeros to whole words */
+    uint32_t key_words;
+    uint64_t words[]; /* the function's state, then the key */
 };
-
-#define TABLE_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
-
-/* An empty key hashes to zero. Only the top bits are well mixed. */
-static inline uint64_t table_hash(const uint64_t *key, uint64_t word_count)
-{
-    uint64_t hash = 0;
-
-    for (uint64_t i = 0; i < word_count; i++)
-        hash = ((hash << 32 | hash >> 32) ^ key[i]) * TABLE_MULTIPLIER;
-    return hash;
-}
 
 /*
  * A chain's number is the sum of three parts, each below 1 << table_bucket_bits: the key's, the
@@ -52,19 +40,7 @@ static inline uint64_t table_chain(const struct layout *layout, uint64_t hash, u
 {
     uint32_t shift = 64 - layout->table_bucket_bits;
 
-    return (hash >> shift) + (update * TABLE_MULTIPLIER >> shift) + (bucket & UINT64_MAX >> shift);
-}
-
-static inline uint64_t table_words(uint64_t bytes)
-{
-    return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-}
-
-/* Zeroes the rest of a key's last word. As one aligned store, it does not hold up the next load. */
-static inline void table_pad_key(uint64_t *key, uint64_t size)
-{
-    if (size % sizeof(*key))
-        key[size / sizeof(*key)] &= ~(UINT64_MAX << 8 * (size % sizeof(*key)));
+    return (hash >> shift) + (update * KEY_MULTIPLIER >> shift) + (bucket & UINT64_MAX >> shift);
 }
 
 static inline uint64_t table_first_entry(const struct layout *layout)

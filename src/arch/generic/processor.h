@@ -31,6 +31,10 @@ static inline uint32_t system_cpu(bool is_quick)
     return (uint32_t)sched_getcpu();
 }
 
+/* With no agent there is no memory map, and so nothing is ever copied this way. */
+#define system_copy_in_sequence(current, sequence, permit, to, from, size, is_string) \
+    ((void)(to), (void)(size), (void)(is_string), INT64_C(-1))
+
 static inline void system_pause(void)
 {
 }

@@ -132,6 +132,9 @@ static inline bool arch_ends_in_call(uint64_t code)
 #undef ENDS_IN_INDIRECT_CALL
 }
 
+/* The four bytes before a restartable sequence's abort handler, as glibc tells the kernel. */
+#define ARCH_SEQUENCE_SIGNATURE 0x53053053
+
 /* ELF. These need <elf.h>. */
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE

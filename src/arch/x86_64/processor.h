@@ -4,10 +4,13 @@
 #ifndef DOWSE_ARCH_X86_64_PROCESSOR_H
 #define DOWSE_ARCH_X86_64_PROCESSOR_H
 
+#include <linux/rseq.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/platform/x86.h>
+
+#include "arch/x86_64/description.h"
 
 /* Returns the result, or a negative errno. */
 static inline int64_t system_call_array(int64_t number, const uint64_t arguments[6])
@@ -51,6 +54,44 @@ static inline uint32_t system_cpu(bool has_rdpid)
         number = (uint64_t)sched_getcpu();
 #endif
     return (uint32_t)number & CPU_NUMBER_MASK;
+}
+
+/*
+ * Copies whole words, in a restartable sequence that first checks that `*permit` is not zero. The
+ * sequence is described in `sequence`, and made current through `current`. A string's copy stops
+ * after the word that holds a NUL. Returns the bytes before that word, or `size`, which is not 0;
+ * or -1 if there was no permit or the sequence was interrupted.
+ */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes through it. */
+static inline int64_t system_copy_in_sequence(uint64_t *current, struct rseq_cs *sequence,
+                                              const uint64_t *permit, void *to, uint64_t from,
+                                              uint64_t size, bool is_string)
+{
+    int64_t at = 0;
+    uint64_t word;
+    uint64_t zeros;
+
+    __asm__ volatile(
+        "   lea 1f(%%rip), %[word]; mov %[word], 8(%[sequence])\n"
+        "   movq $3f - 1f, 16(%[sequence])\n"
+        "   lea 4f(%%rip), %[word]; mov %[word], 24(%[sequence])\n"
+        "   mov %[sequence], (%[current])\n"
+        "1: cmpq $0, %[permit]; je 4f\n"
+        "2: mov (%[from], %[at]), %[word]; mov %[word], (%[to], %[at])\n"
+        "   lea (%[word], %[minus_ones]), %[zeros]; not %[word]\n"
+        "   and %[word], %[zeros]; test %[tops], %[zeros]; jnz 3f\n"
+        "   add $8, %[at]; cmp %[size], %[at]; jb 2b\n"
+        "3: jmp 5f\n"
+        "   .byte 0x0f, 0xb9, 0x3d; .long %c[signature]\n"
+        "4: mov $-1, %[at]\n"
+        "5: movq $0, (%[current])"
+        : [at] "+&r"(at), [word] "=&r"(word), [zeros] "=&r"(zeros)
+        : [current] "r"(current), [sequence] "r"(sequence), [permit] "m"(*permit), [to] "r"(to),
+          [from] "r"(from), [size] "rm"(size), [minus_ones] "r"(-UINT64_C(0x0101010101010101)),
+          [tops] "rm"(is_string ? UINT64_C(0x8080808080808080) : 0),
+          [signature] "i"(ARCH_SEQUENCE_SIGNATURE)
+        : "cc", "memory");
+    return at;
 }
 
 static inline void system_pause(void)

@@ -115,25 +115,6 @@ static struct mapped_range find_main_stack(int pid)
     return stack;
 }
 
-/* A library that a running program has loaded may be unloaded; one that it starts with may not. */
-static void find_readable(struct space *space, bool spawned, struct environment *environment)
-{
-    for (size_t i = 0; i < space_object_count(space); i++) {
-        const struct object *object = space_object(space, i);
-
-        if (object->is_vdso || object->is_gone || !(spawned || object->is_executable))
-            continue;
-        for (size_t k = 0; k < object->segment_count; k++) {
-            const struct segment *segment = &object->segments[k];
-
-            if (!segment->writable && !segment->executable &&
-                environment->readable_count < READABLE_RANGES)
-                environment->readable[environment->readable_count++] =
-                    (struct mapped_range){segment->start, segment->end};
-        }
-    }
-}
-
 /* The agent's guards see the C library change an FS base, but perhaps not the program's own code.
  */
 static bool may_trust_fs(struct traced *traced)
@@ -171,7 +152,6 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     environment->system_calls = system_calls;
     environment->errno_offset = find_errno_offset(space);
     environment->main_stack = find_main_stack(pid);
-    find_readable(space, traced->is_new, environment);
     process->threads = (void *)traced->installed.agent.threads;
     process->inner_pid = (uint32_t)tracee_inner_pid(target_tracee(traced->target));
     process->tid_offset = traced->installed.agent.tid_offset;

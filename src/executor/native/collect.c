@@ -39,18 +39,42 @@ static struct table *table_at(struct firing *firing, uint64_t offset)
     return (void *)((uint8_t *)firing + offset);
 }
 
-/* The table holds integer keys as whole words; the consumer expects them packed. */
-static size_t pack_words(const struct dif_fields *keys, uint8_t *key, size_t size)
+/* How many of the `left` bytes at `field` are its encoding. They are whole words, and untrusted. */
+static size_t encoded_size(const struct dif_field *about, const uint8_t *field, size_t left)
+{
+    enum encoding encoding = dif_field_encoding(about);
+    size_t size = about->size;
+    uint32_t frames;
+
+    if (encoding == ENCODE_STRING) {
+        size = strnlen((const char *)field, left) + 1;
+    } else if (encoding == ENCODE_FRAMES) {
+        memcpy(&frames, field, sizeof(frames));
+        size = sizeof(struct frames) + (size_t)frames * sizeof(uint64_t);
+    }
+    return size < left ? size : left;
+}
+
+/* The table pads a key's fields to words (runtime/key.h); the consumer expects them packed. */
+static size_t pack_key(const struct dif_fields *keys, uint8_t *key, size_t size)
 {
     size_t read = 0;
     size_t written = 0;
 
-    for (uint32_t i = 0; i < keys->count && read + sizeof(uint64_t) <= size; i++) {
-        if (dif_field_encoding(&keys->items[i]) == ENCODE_NOTHING)
+    for (uint32_t i = 0; i < keys->count && read < size; i++) {
+        enum encoding encoding = dif_field_encoding(&keys->items[i]);
+
+        if (encoding == ENCODE_NOTHING)
             continue;
-        memmove(key + written, key + read, keys->items[i].size);
-        read += sizeof(uint64_t);
-        written += keys->items[i].size;
+
+        size_t length = encoded_size(&keys->items[i], key + read, size - read);
+        size_t words = key_words(length);
+
+        memmove(key + written, key + read, length);
+        written += length;
+        if (encoding == ENCODE_STRING && words < KEY_LEAST_STRING_WORDS)
+            words = KEY_LEAST_STRING_WORDS;
+        read += words * sizeof(uint64_t);
     }
     return written;
 }
@@ -69,27 +93,28 @@ static int take_entry(struct machine *machine, struct table *table, const uint8_
     if (!entry.tag || entry.tag > program->updates.count)
         return 0;
 
-    struct aggregation_delta delta = {entry.tag - 1, entry.bucket, .key_size = entry.key_size};
+    struct aggregation_delta delta = {entry.tag - 1, .bucket = entry.bucket};
     const struct dif_update *update = &program->updates.items[delta.update];
     size_t state_size =
         aggregating_words(&program->aggregations.items[update->aggregation].how) * sizeof(uint64_t);
-    uint64_t key_words = table_words(entry.key_size);
+    size_t key_size = entry.key_words * sizeof(uint64_t);
 
-    if (sizeof(entry) + state_size + key_words * sizeof(uint64_t) > available)
+    if (sizeof(entry) + state_size + key_size > available)
         return 0;
-    *size = sizeof(entry) + state_size + key_words * sizeof(uint64_t);
+    *size = sizeof(entry) + state_size + key_size;
     memcpy(delta.words, from + sizeof(entry), state_size);
     machine->key.length = 0;
-    text_append(&machine->key, from + sizeof(entry) + state_size, key_words * sizeof(uint64_t));
+    text_append(&machine->key, from + sizeof(entry) + state_size, key_size);
     if (machine->key.failed)
         return error_no_memory(err);
 
     void *key = machine->key.data;
-    uint64_t hash = table_hash(key, key_words);
+    uint64_t hash = 0;
 
+    for (uint32_t i = 0; i < entry.key_words; i++)
+        hash = key_mix(hash, ((const uint64_t *)key)[i]);
     table->heads[table_chain(&machine->layout, hash, delta.update, entry.bucket)] = 0;
-    if (dif_fields_are_integers(&update->keys))
-        delta.key_size = pack_words(&update->keys, key, delta.key_size);
+    delta.key_size = pack_key(&update->keys, key, key_size);
     delta.key = key;
     return machine->sink->delta(machine->sink->context, &delta);
 }

@@ -95,10 +95,12 @@ static size_t add_updates(struct image_builder *builder, const struct dif_progra
         const struct dif_update *from = &program->updates.items[i];
         struct image_update update = {
             .how = program->aggregations.items[from->aggregation].how,
-            .word_keys = dif_fields_are_integers(&from->keys),
         };
         size_t offset = first + i * sizeof(update);
 
+        update.parts = aggregating_parts(&update.how);
+        update.state_words = parts_words(update.parts);
+        update.has_buckets = aggregating_scale(&update.how) != SCALE_NONE;
         put(builder, offset, &update, sizeof(update));
         put_fields(builder, offset + offsetof(struct image_update, keys), &from->keys);
     }

@@ -54,7 +54,7 @@ static uint64_t key_size(const struct dif_fields *keys)
     uint64_t size = 0;
 
     for (uint32_t i = 0; i < keys->count; i++)
-        size += keys->items[i].size;
+        size += key_field_words(keys->items[i].size) * sizeof(uint64_t);
     return size;
 }
 

@@ -1,5 +1,6 @@
 /*
- * aggregate.c - updates an aggregation with integer keys in place, if its entry heads its chain.
+ * aggregate.c - updates an aggregation in place, if its entry heads its chain and its keys are
+ * integers or `execname`.
  *
  * Anything else takes the detour to table_update.
  */
@@ -16,8 +17,46 @@ struct update {
     unsigned parts;
     enum aggregating_scale scale;
     unsigned key_count;
+    unsigned word_count;
+    struct operand words[DIF_MAX_OPERANDS]; /* of the key; those of execname are relative to rcx */
     uint32_t miss;
 };
+
+/* Returns false if some key is neither an integer nor execname. */
+static bool find_key_words(struct update *update, const struct dif_fields *keys)
+{
+    for (uint32_t i = 0; i < keys->count; i++) {
+        enum encoding encoding = dif_field_encoding(&keys->items[i]);
+
+        if (encoding == ENCODE_NOTHING)
+            continue;
+
+        struct operand key = translator_pushed(update->translator, update->key_count++);
+
+        if (encoding == ENCODE_INTEGER && update->word_count < ARRAY_LENGTH(update->words)) {
+            update->words[update->word_count++] = key;
+            continue;
+        }
+        if (encoding != ENCODE_STRING || key.kind != OPERAND_IMMEDIATE ||
+            (uint64_t)key.value != address_make(REGION_CONTEXT, 0) ||
+            update->word_count + KEY_LEAST_STRING_WORDS > ARRAY_LENGTH(update->words))
+            return false;
+        for (unsigned k = 0; k < KEY_LEAST_STRING_WORDS; k++)
+            update->words[update->word_count++] =
+                mem(RCX, offsetof(struct environment, execname) + k * sizeof(uint64_t), 8);
+    }
+    return true;
+}
+
+/* May change rcx. */
+static struct operand key_word(const struct update *update, unsigned index)
+{
+    struct operand word = update->words[index];
+
+    if (word.kind == OPERAND_MEMORY && word.base == RCX)
+        EMIT(update->translator->assembler, MOV, reg(RCX), FIRING(environment));
+    return word;
+}
 
 static struct operand value_of(const struct update *update, unsigned index)
 {
@@ -54,20 +93,20 @@ static void emit_hash(const struct update *update)
     struct translator *translator = update->translator;
     struct assembler *assembler = translator->assembler;
 
-    EMIT(assembler, MOV, reg(RAX), imm(update->key_count ? TABLE_MULTIPLIER : 0));
-    for (unsigned i = 0; i < update->key_count; i++) {
-        struct operand key = translator_pushed(translator, i);
+    EMIT(assembler, MOV, reg(RAX), imm(update->word_count ? KEY_MULTIPLIER : 0));
+    for (unsigned i = 0; i < update->word_count; i++) {
+        struct operand key = key_word(update, i);
 
         if (key.kind == OPERAND_IMMEDIATE)
             key = translator_in_register(translator, key, RCX);
         if (i) {
             EMIT(assembler, ROL, reg(RAX), imm(32));
             EMIT(assembler, XOR, reg(RAX), key);
-            key = translator_in_register(translator, imm(TABLE_MULTIPLIER), RCX);
+            key = translator_in_register(translator, imm(KEY_MULTIPLIER), RCX);
         }
         EMIT(assembler, IMUL, reg(RAX), key);
     }
-    if (update->key_count)
+    if (update->word_count)
         EMIT(assembler, SHR, reg(RAX), imm(64 - translator->jit->layout->table_bucket_bits));
     if (update->scale == SCALE_POWERS) {
         EMIT(assembler, ADD, reg(RAX), reg(RDX));
@@ -102,10 +141,9 @@ static void emit_lookup(const struct update *update)
     require_equal(update, ENTRY(tag), imm(update->index + 1));
     if (update->scale != SCALE_NONE)
         require_equal(update, ENTRY(bucket), reg32(RDX));
-    for (unsigned i = 0; i < update->key_count; i++)
-        require_equal(
-            update, ENTRY_WORD(parts_words(update->parts) + i),
-            translator_register_or_small(translator, translator_pushed(translator, i), RCX));
+    for (unsigned i = 0; i < update->word_count; i++)
+        require_equal(update, ENTRY_WORD(parts_words(update->parts) + i),
+                      translator_register_or_small(translator, key_word(update, i), RCX));
 }
 
 static struct operand part_word(const struct update *update, enum aggregating_part part,
@@ -200,10 +238,9 @@ bool translate_aggregate(struct translator *translator)
     struct update update = {translator, .index = dif_label(translator_word(translator)),
                             .parts = aggregating_parts(how), .scale = aggregating_scale(how)};
 
-    if (!dif_fields_are_integers(&program->updates.items[update.index].keys) ||
+    if (!find_key_words(&update, &program->updates.items[update.index].keys) ||
         (update.scale != SCALE_NONE && update.scale != SCALE_POWERS && update.scale != SCALE_FINE))
         return false;
-    update.key_count = translator_push_count(translator) - aggregating_operands(how);
     update.miss = translator_detour(translator, DETOUR_EXECUTE, FAULT_NONE);
     if (update.scale != SCALE_NONE)
         emit_bucket(&update);
