@@ -13,6 +13,7 @@ struct body {
     struct text *out;
     struct text format;
     struct text values;
+    const struct untyped_argument *untyped; /* the signature's */
 };
 
 static void end_printf(struct body *body)
@@ -52,9 +53,10 @@ static void add_field(struct body *body, const char *name, const char *conversio
     text_printf(body->out, "trace(%s);", value);
 }
 
+/* To read one that a clone has lost would be a fault, and cost the whole record. */
 static void add_raw(struct body *body, int first, int count)
 {
-    for (int i = first; i < first + count; i++) {
+    for (int i = first; i < first + count && (!body->untyped || body->untyped[i].fetch); i++) {
         const char name[] = {'a', 'r', 'g', (char)('0' + i), '\0'};
 
         add_field(body, name, "%d", name);
@@ -147,12 +149,13 @@ int own_fields_write(const struct probe *probe, struct text *out, struct error *
     int rc = probe_find_signature(probe, &signature, err);
     if (rc < 0)
         return rc;
+    body.untyped = signature && probe->moves_arguments ? signature->untyped : NULL;
     if (signature && signature->absence)
         signature = NULL;
     if (probe->kind == PROBE_RETURN)
         add_result(&body, probe, signature);
-    else if (!signature ||
-             (!add_typed(&body, signature, probe->space) && probe->kind == PROBE_ENTRY))
+    else if (!signature || (!add_typed(&body, signature, probe->space) &&
+                            (probe->kind == PROBE_ENTRY || probe->is_inlined)))
         add_raw(&body, 0, ARGUMENT_REGISTERS);
     end_printf(&body);
     text_release(&body.format);

@@ -247,44 +247,6 @@ static void translate_by_form(struct ebpf_translator *translator, uint32_t word)
     }
 }
 
-/* An argument that the site could not read is a fault only in the clauses that use it. */
-static void check_argument(const struct ebpf_translator *translator, uint32_t word)
-{
-    uint32_t id = dif_index(word);
-
-    if (dif_opcode(word) == DIF_LDGS && id >= VARIABLE_ARG0 && id <= VARIABLE_ARG9)
-        ebpf_set(translator->code, BPF_REG_2, id - VARIABLE_ARG0);
-    else if (dif_opcode(word) == DIF_LDGA && dif_r1(word) == DIF_ARRAY_ARGUMENTS)
-        ebpf_put_read(translator, BPF_REG_2, 0);
-    else
-        return;
-    ebpf_call_runtime(translator, "check_argument", NULL);
-    ebpf_check_fault(translator);
-}
-
-/* A copyin() that is run again must not take its scratch space twice. */
-static void prepare_to_park(const struct ebpf_translator *translator)
-{
-    struct ebpf_code *code = translator->code;
-
-    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING,
-              EBPF_AT(regions[REGION_SCRATCH].size));
-    ebpf_store(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_scratch), BPF_REG_0);
-}
-
-/* If the firing was parked in this clause, goes to the instruction that failed. */
-static void resume_clause(const struct ebpf_translator *translator)
-{
-    const struct dif_object *object = translator->object;
-    struct ebpf_code *code = translator->code;
-
-    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING, EBPF_AT(resume_at));
-    ebpf_store_constant(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_at), 0);
-    for (uint32_t at = 0; at < object->length; at++)
-        if (ebpf_may_read_program(object->code[at]))
-            ebpf_jump_constant(code, BPF_JEQ, BPF_REG_0, (int32_t)at + 1, translator->labels + at);
-}
-
 static void translate_instruction(struct ebpf_translator *translator)
 {
     uint32_t word = translator->object->code[translator->at];
@@ -292,8 +254,6 @@ static void translate_instruction(struct ebpf_translator *translator)
     unsigned stacks = ebpf_instruction_usage(word) & EBPF_USES_STACKS;
     uint64_t literal;
 
-    if (translator->site->may_lack_arguments && translator->has_context)
-        check_argument(translator, word);
     if (dif_writes(word) && (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
         return;
     if (allocation_literal(translator->program, translator->object, word, &literal)) {

@@ -70,8 +70,7 @@ struct ebpf_site {
     bool runs_alone;
     uint32_t run_counts; /* 0, or the offset of a word for each probe that counts its events */
 
-    bool may_lack_arguments; /* `describe` may set ebpf_firing.unread_arguments */
-    bool gives_ids;          /* `describe` fills in ebpf_firing.ids, which saves a helper's call */
+    bool gives_ids; /* `describe` fills in ebpf_firing.ids, which saves a helper's call */
     enum ebpf_pairing pairing; /* an EBPF_ENTRY probe needs no clause of its own */
     uint32_t skipped_frames;   /* at the top of the kernel's stack, which are the tracer's own */
 };

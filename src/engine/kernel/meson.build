@@ -3,6 +3,7 @@ sources += files(
   'closing.c',
   'engine.c',
   'following.c',
+  'events.c',
   'functions.c',
   'guard_server.c',
   'guards.c',
@@ -15,5 +16,4 @@ sources += files(
   'tracepoints.c',
   'uprobe_link.c',
   'uprobes.c',
-  'usdt.c',
 )

@@ -108,7 +108,7 @@ static void begin_record(struct output *output, const struct record *record,
     if (options->flowindent) {
         label_flow(text, record, probe);
     } else {
-        number_append_decimal(out, probe->id, false, 6);
+        number_append_decimal(out, probe_listed_id(probe), false, 6);
         text_append(out, " ", 1);
         label_probe(&text->label, probe);
     }

@@ -1,8 +1,8 @@
 /*
  * The built-in variables and arrays.
  */
+#include "arch/arch.h"
 #include "runtime/bpf/probe.h"
-#include "runtime/registers.h"
 
 enum {
     SAVED_REGISTERS = 21, /* the words that struct pt_regs shares with struct user_regs_struct */
@@ -116,13 +116,6 @@ static uint64_t argument_word(uint64_t slot, uint64_t index)
     return index < EBPF_ARGUMENTS ? FIRING_WORD(arguments, index) : 0;
 }
 
-ENTRY check_argument(uint64_t slot, uint64_t index)
-{
-    if (index < EBPF_ARGUMENTS && FIRING->unread_arguments >> index & 1)
-        raise_fault(slot, FAULT_BAD_ADDRESS, FIRING_WORD(arguments, index));
-    return 0;
-}
-
 static uint64_t entry_word(uint64_t slot, uint64_t index)
 {
     if (!FIRING->has_entry)
@@ -174,10 +167,10 @@ static uint64_t variable_value(uint64_t slot, enum variable_id id)
         return entry_word(slot, id - VARIABLE_ENTRY_ARG0);
     if (id >= VARIABLE_PROBEPROV && id <= VARIABLE_PROBENAME)
         return name_address(slot, id - VARIABLE_PROBEPROV);
-    if (id >= VARIABLE_REGISTER0 + REGISTER_FIRST_VECTOR) /* which BPF cannot reach */
+    if (id >= VARIABLE_REGISTER0 + ARCH_FIRST_VECTOR) /* which BPF cannot reach */
         return raise_fault(slot, FAULT_ILLEGAL_OPERATION, 0);
     if (id >= VARIABLE_REGISTER0)
-        return user_register(slot, register_ureg(id - VARIABLE_REGISTER0));
+        return user_register(slot, arch_saved_index(id - VARIABLE_REGISTER0));
 
     switch (id) {
     case VARIABLE_TIMESTAMP:

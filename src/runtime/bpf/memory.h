@@ -297,8 +297,6 @@ struct ebpf_firing {
     uint64_t call;            /* the same at an entry and its return, such as a stack pointer */
     uint64_t callers[2];      /* by enum ebpf_stack_kind; 0 if it is the stack's second frame */
     int64_t error_number;     /* errno */
-    uint64_t
-        unread_arguments; /* a bit for each that holds only the address that could not be read */
     uint32_t event_size;
     uint32_t has_entry; /* a site that knows `entry` without pairing may fill in both */
 
