@@ -247,6 +247,29 @@ static void translate_by_form(struct ebpf_translator *translator, uint32_t word)
     }
 }
 
+/* A copyin() that is run again must not take its scratch space twice. */
+static void prepare_to_park(const struct ebpf_translator *translator)
+{
+    struct ebpf_code *code = translator->code;
+
+    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING,
+              EBPF_AT(regions[REGION_SCRATCH].size));
+    ebpf_store(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_scratch), BPF_REG_0);
+}
+
+/* If the firing was parked in this clause, goes to the instruction that failed. */
+static void resume_clause(const struct ebpf_translator *translator)
+{
+    const struct dif_object *object = translator->object;
+    struct ebpf_code *code = translator->code;
+
+    ebpf_load(code, sizeof(uint32_t), BPF_REG_0, EBPF_FIRING, EBPF_AT(resume_at));
+    ebpf_store_constant(code, sizeof(uint32_t), EBPF_FIRING, EBPF_AT(resume_at), 0);
+    for (uint32_t at = 0; at < object->length; at++)
+        if (ebpf_may_read_program(object->code[at]))
+            ebpf_jump_constant(code, BPF_JEQ, BPF_REG_0, (int32_t)at + 1, translator->labels + at);
+}
+
 static void translate_instruction(struct ebpf_translator *translator)
 {
     uint32_t word = translator->object->code[translator->at];
