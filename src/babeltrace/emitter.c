@@ -16,6 +16,15 @@ static const struct recorded_field context_fields[] = {
     {"procname", EVENT_STRING, 0, 0},
 };
 
+static bt_field_class *create_sequence(bt_trace_class *owner, bt_field_class *element)
+{
+#if HAVE_BABELTRACE_2_1
+    if (bt_trace_class_get_graph_mip_version(owner) > 0)
+        return bt_field_class_array_dynamic_without_length_field_location_create(owner, element);
+#endif
+    return bt_field_class_array_dynamic_create(owner, element, NULL);
+}
+
 static bt_field_class *class_of_field(bt_trace_class *owner, const struct recorded_field *field)
 {
     bt_field_class *class;
@@ -27,7 +36,7 @@ static bt_field_class *class_of_field(bt_trace_class *owner, const struct record
         if (!element)
             return NULL;
         class = field->count == EVENT_SEQUENCE
-                    ? bt_field_class_array_dynamic_create(owner, element, NULL)
+                    ? create_sequence(owner, element)
                     : bt_field_class_array_static_create(owner, element, field->count);
         bt_field_class_put_ref(element);
         return class;

@@ -1,6 +1,9 @@
 plugin_sources = files(
+  'classes.c',
   'component.c',
   'emitter.c',
+  'feed.c',
+  'fields.c',
   'filter.c',
   'iterator.c',
   'live.c',

@@ -3,12 +3,18 @@
 static int pull(void *context, bt_message_array_const *messages, uint64_t *count, struct error *err)
 {
     struct replayer *replayer = context;
-    int rc = dowse_private_pull(replayer->upstream, messages, count, err);
+    bt_message_iterator_next_status status =
+        bt_message_iterator_next(replayer->upstream, messages, count);
 
-    replayer->is_starved = rc == -EAGAIN;
-    if (rc < 0 && rc != -EAGAIN && !replayer->component.cause)
+    replayer->is_starved = status == BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN;
+    if (replayer->is_starved)
+        return -EAGAIN;
+    if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK ||
+        status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+        return status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK;
+    if (!replayer->component.cause)
         replayer->component.cause = bt_current_thread_take_error();
-    return rc;
+    return error_set(err, -EBADMSG, "the next message could not be read");
 }
 
 int replayer_init(struct replayer *replayer, bt_self_component *self, const bt_value *parameters,
@@ -19,9 +25,8 @@ int replayer_init(struct replayer *replayer, bt_self_component *self, const bt_v
 
     if (rc < 0)
         return rc;
-
-    const struct foreign_feed feed = {.context = replayer, .pull = pull, .retire = retire};
-    return component_check(component, dowse_private_add_feed(component->dowse, &feed));
+    replayer->feed = (struct feed){.context = replayer, .pull = pull, .retire = retire};
+    return component_check(component, feed_start(&replayer->feed, component->dowse));
 }
 
 int replayer_step(struct replayer *replayer, int fd)

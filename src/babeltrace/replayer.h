@@ -5,10 +5,12 @@
 #define DOWSE_BABELTRACE_REPLAYER_H
 
 #include "babeltrace/component.h"
+#include "babeltrace/feed.h"
 
 /* Zero it first. Its owner sets `upstream`, whose reference it then holds. */
 struct replayer {
     struct component component;
+    struct feed feed;
     bt_message_iterator *upstream;
     bool has_started;
     bool is_starved; /* upstream has said AGAIN */

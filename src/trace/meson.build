@@ -1,6 +1,10 @@
 sources += files(
   'event.c',
+  'foreign.c',
+  'open.c',
+  'shape.c',
   'trace.c',
+  'window.c',
 )
 
 subdir('ctf')

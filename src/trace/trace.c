@@ -1,24 +1,12 @@
 #include "trace/trace.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdio.h>
 
-#include "trace/ctf/foreign.h"
-#include "trace/ctf/reader.h"
-#include "trace/recorder/metadata.h"
-
-enum {
-    MOST_DEPTH = 16,
-    FIRST_BYTES = 64
-};
+#include "trace/window.h"
 
 int trace_add_source(struct trace *trace, struct trace_source *source)
 {
-    if (vector_reserve(&trace->due, trace->sources.count + 1) == 0 &&
-        vector_push(&trace->sources, source) == 0)
+    if (vector_push(&trace->sources, source) == 0)
         return 0;
     source->operations->destroy(source);
     return -ENOMEM;
@@ -32,136 +20,123 @@ int trace_add_class(struct trace *trace, struct trace_class *class)
 
 void trace_note_damage(struct trace *trace, int code, const struct error *damage)
 {
-    if (trace->damage_code)
-        return;
-    trace->damage_code = code;
-    trace->damage = *damage;
+    static const char more[] = "; and there is more damage";
+    char *all = trace->damage.message;
+    size_t length = strlen(all);
+
+    if (!trace->damage_code)
+        error_format(&trace->damage, "%s", damage->message);
+    else if (length + strlen("; ") + strlen(damage->message) + sizeof(more) < ERROR_MESSAGE_SIZE)
+        snprintf(all + length, ERROR_MESSAGE_SIZE - length, "; %s", damage->message);
+    else if (!strstr(all, more))
+        snprintf(all + length, ERROR_MESSAGE_SIZE - length, "%s", more);
+    trace->damage_code = trace->damage_code ?: code;
 }
 
-/* Returns 1 if the folder is a trace, and 0 if it has no metadata. */
-static int open_one(struct trace *trace, const char *path, struct error *err)
+int trace_set_window(struct trace *trace, const char *begin, const char *end, struct error *err)
 {
-    const char *name = arena_printf(&trace->arena, "%s/metadata", path);
-    char first[FIRST_BYTES] = "";
-    struct stat status;
+    const char *const bounds[] = {begin, end};
+    int64_t ignored;
 
-    if (!name)
-        return error_no_memory(err);
-    if (stat(name, &status) < 0 || !S_ISREG(status.st_mode))
-        return 0;
-
-    int fd = open(name, O_RDONLY | O_CLOEXEC);
-    int rc = fd < 0 || read(fd, first, sizeof(first) - 1) < 0
-                 ? error_errno(err, "cannot read %s", name)
-                 : 0;
-    if (fd >= 0)
-        close(fd);
-    if (rc == 0)
-        rc = metadata_is_ours(first) ? reader_open(trace, path, err)
-                                     : foreign_open(trace, path, err);
-    return rc < 0 ? rc : 1;
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-/* Returns how many traces it found. */
-static int open_tree(struct trace *trace, const char *path, int depth, struct error *err)
-{
-    struct dirent **entries;
-    int found = open_one(trace, path, err);
-
-    if (found != 0 || depth == MOST_DEPTH)
-        return found;
-
-    int count = scandir(path, &entries, is_visible, alphasort);
-    if (count < 0)
-        return depth && errno == ENOTDIR ? 0 : error_errno(err, "cannot open the trace %s", path);
-    for (int i = 0; i < count; i++) {
-        if (found >= 0 && entries[i]->d_type != DT_REG && entries[i]->d_type != DT_LNK) {
-            const char *below = arena_printf(&trace->arena, "%s/%s", path, entries[i]->d_name);
-            int rc = below ? open_tree(trace, below, depth + 1, err) : error_no_memory(err);
-
-            found = rc < 0 ? rc : found + rc;
-        }
-        free(entries[i]);
+    for (size_t i = 0; i < ARRAY_LENGTH(bounds); i++) {
+        if (bounds[i] && window_parse_time(bounds[i], 0, &ignored, err) < 0)
+            return -EINVAL;
+        trace->bounds[i] = bounds[i] ? arena_strdup(&trace->arena, bounds[i]) : NULL;
+        if (bounds[i] && !trace->bounds[i])
+            return error_no_memory(err);
     }
-    free((void *)entries);
-    return found;
+    return 0;
 }
 
-int trace_open(struct trace *trace, const char *path, struct error *err)
+int trace_settle_first(struct trace *trace, int rc, const struct error *err)
 {
-    int found = open_tree(trace, path, 0, err);
+    const struct trace_source *source = merge_first(&trace->due);
 
-    if (found == 0)
-        return error_set(err, -ENOENT, "%s is not a CTF trace: it has no metadata file", path);
-    return found < 0 ? found : 0;
-}
-
-static void sift_down(struct trace *trace, size_t at)
-{
-    struct trace_source **heap = trace->due.items;
-    struct trace_source *moving = heap[at];
-
-    for (size_t child; (child = 2 * at + 1) < trace->due.count; at = child) {
-        child +=
-            child + 1 < trace->due.count && heap[child + 1]->event.time < heap[child]->event.time;
-        if (moving->event.time <= heap[child]->event.time)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moving;
-}
-
-/* A source that fails has ended. */
-static int advance(struct trace *trace, struct trace_source *source, struct error *err)
-{
-    int rc = source->operations->next(source, err);
-
-    if (rc >= 0 || rc == -EAGAIN)
+    if (rc == -EAGAIN)
         return rc;
-    trace_note_damage(trace, rc, err);
+    if (rc < 0)
+        trace_note_damage(trace, rc, err);
+    if (rc > 0 && source->event.time <= trace->end)
+        merge_advance_first(&trace->due, source->event.time);
+    else
+        merge_remove_first(&trace->due);
+    trace->is_taken = false;
+    return 0;
+}
+
+static void identify(struct trace_source *source)
+{
+    if (source->operations->identify && !source->event.class->is_ignored)
+        source->operations->identify(source);
+}
+
+/* Every source stands at its first event. From here on, they skip what is before the window. */
+static int enter_window(struct trace *trace, const struct trace_event *first, struct error *err)
+{
+    int64_t *const times[] = {&trace->begin, &trace->end};
+
+    if (!(first->class->contexts & TRACE_TIME))
+        return error_set(err, -EINVAL, "the event %s has no clock, so it is in no window of time",
+                         first->class->title);
+    for (size_t i = 0; i < ARRAY_LENGTH(times); i++)
+        if (trace->bounds[i] && window_parse_time(trace->bounds[i], first->time, times[i], err) < 0)
+            return -EINVAL;
+    if (trace->end < trace->begin)
+        return error_set(err, -EINVAL, "the window ends before it begins");
+    if (first->time < trace->begin)
+        trace->losses = (struct trace_losses){0};
+    for (struct trace_source *source;
+         (source = merge_first(&trace->due)) && source->event.time < trace->begin;) {
+        int rc;
+
+        do
+            rc = source->operations->next(source, err);
+        while (rc > 0 && source->event.time < trace->begin);
+        trace_settle_first(trace, rc, err);
+    }
     return 0;
 }
 
 static int start_sources(struct trace *trace, struct error *err)
 {
+    trace->begin = INT64_MIN;
+    trace->end = INT64_MAX;
     for (; trace->started < trace->sources.count; trace->started++) {
         struct trace_source *source = trace->sources.items[trace->started];
-        int rc = advance(trace, source, err);
+        int rc = source->operations->next(source, err);
 
-        if (rc < 0)
+        if (rc == -EAGAIN)
             return rc;
-        if (rc > 0)
-            trace->due.items[trace->due.count++] = source;
+        if (rc > 0 && merge_add(&trace->due, source, source->event.time, trace->started) < 0)
+            rc = error_no_memory(err);
+        if (rc < 0)
+            trace_note_damage(trace, rc, err);
     }
-    for (size_t i = trace->due.count / 2; i--;)
-        sift_down(trace, i);
-    if (!trace->target && trace->due.count)
-        trace->target = (int)(trace->due.items[0]->event.pid & INT32_MAX);
-    return 0;
+
+    struct trace_source *first = merge_first(&trace->due);
+    if (!first)
+        return 0;
+    identify(first);
+    if (!trace->targets.count && trace_add_target(trace, (int)(first->event.pid & INT32_MAX)) < 0)
+        return error_no_memory(err);
+    return trace->bounds[0] || trace->bounds[1] ? enter_window(trace, &first->event, err) : 0;
 }
 
 int trace_peek(struct trace *trace, struct trace_source **out, struct error *err)
 {
-    if (trace->is_taken) {
-        int rc = advance(trace, trace->due.items[0], err);
+    struct trace_source *source = merge_first(&trace->due);
+    int rc = 0;
 
-        if (rc < 0)
-            return rc;
-        trace->is_taken = false;
-        if (rc == 0)
-            trace->due.items[0] = trace->due.items[--trace->due.count];
-        if (trace->due.count > 1)
-            sift_down(trace, 0);
-    } else if (trace->started < trace->sources.count && start_sources(trace, err) < 0) {
-        return -EAGAIN;
-    }
-    if (trace->due.count) {
-        *out = trace->due.items[0];
+    if (trace->is_taken)
+        rc = trace_settle_first(trace, source->operations->next(source, err), err);
+    else if (trace->started < trace->sources.count)
+        rc = start_sources(trace, err);
+    if (rc < 0)
+        return rc;
+    source = merge_first(&trace->due);
+    if (source && source->event.time <= trace->end) {
+        identify(source);
+        *out = source;
         return 1;
     }
     if (trace->damage_code)
@@ -169,22 +144,15 @@ int trace_peek(struct trace *trace, struct trace_source **out, struct error *err
     return trace->damage_code;
 }
 
-int64_t trace_others_time(const struct trace *trace)
-{
-    int64_t time = INT64_MAX;
-
-    for (size_t child = 1; child < trace->due.count && child <= 2; child++)
-        if (trace->due.items[child]->event.time < time)
-            time = trace->due.items[child]->event.time;
-    return time;
-}
-
 void trace_release(struct trace *trace)
 {
     for (size_t i = 0; i < trace->sources.count; i++)
         trace->sources.items[i]->operations->destroy(trace->sources.items[i]);
     vector_release(&trace->sources);
-    vector_release(&trace->due);
+    merge_release(&trace->due);
     vector_release(&trace->classes);
+    vector_release(&trace->targets);
+    map_release(&trace->foreign_classes);
+    map_release(&trace->shared);
     arena_release(&trace->arena);
 }

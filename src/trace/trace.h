@@ -5,6 +5,8 @@
 #define DOWSE_TRACE_TRACE_H
 
 #include "base/error.h"
+#include "base/map.h"
+#include "base/merge.h"
 #include "base/text.h"
 #include "base/vector.h"
 #include "providers/probe.h"
@@ -34,6 +36,7 @@ enum trace_origin {
 struct trace_class {
     size_t index;
     const char *title;  /* the name that its tracer gave it */
+    const char *host;   /* on which it was traced; may be NULL */
     struct probe probe; /* only the names and the object are set */
     enum trace_origin origin;
     const void *family; /* the same for the classes of one trace */
@@ -114,6 +117,8 @@ struct trace_source {
 struct trace_source_operations {
     /* Returns 1, or 0 at the end, or -EAGAIN if the next event has yet to come. */
     int (*next)(struct trace_source *source, struct error *err);
+    /* May be NULL, if `next` has done it. Sets the event's pid, tid, cpu and execname. */
+    void (*identify)(struct trace_source *source);
     /* The event as its class's payload: in `buffer`, which has room for that, or in place. */
     const uint8_t *(*load)(struct trace_source *source, uint8_t *buffer);
     /* Shows every field in full, which needs no layout. */
@@ -139,7 +144,8 @@ struct trace_path {
 struct trace {
     struct arena arena;
     VECTOR(struct trace_class *) classes; /* it may grow with any event */
-    int target;                           /* the recorded process, or 0 */
+    int target;                           /* the first of `targets`, or 0 */
+    VECTOR(int) targets;                  /* the recorded processes */
     int64_t time_origin; /* the time at which `timestamp` was 0 in the first recording; or 0 */
     uint32_t strsize;    /* the greatest that the recordings were made with */
     const struct trace_path *reads; /* their EVENT_READS_FOLDERs, the last first */
@@ -147,19 +153,37 @@ struct trace {
     struct trace_losses losses;
     bool is_unfinished; /* a recording that dowse did not get to close */
     uint64_t events_read;
-    uint64_t bytes_read; /* of dowse's own recordings */
+    uint64_t bytes_read;
     uint64_t bytes;
 
     VECTOR(struct trace_source *) sources;
-    size_t started;                    /* sources that have been asked for their first event */
-    VECTOR(struct trace_source *) due; /* a heap of those that stand at an event */
-    bool is_taken;                     /* the event at the top has been handed out */
+    size_t started;   /* sources that have been asked for their first event */
+    struct merge due; /* those that stand at an event */
+    bool is_taken;    /* the first one's event has been handed out */
     int damage_code;
-    struct error damage; /* the first that was met */
+    struct error damage;
+
+    /* The window of time. A source may skip what lies outside it. Both bounds are inclusive. */
+    const char *bounds[2]; /* as given; either may be NULL */
+    int64_t begin;
+    int64_t end;
+
+    struct map foreign_classes; /* by all that describes them */
+    struct map shared;          /* what a format keeps from one folder for the next */
 };
 
-/* Adds the trace in a folder, or all the traces beneath it. */
+/* Adds the trace in a file or a folder, or all the traces beneath a folder. */
 int trace_open(struct trace *trace, const char *path, struct error *err);
+
+/* Before the first peek. The bounds are as for window_parse_time, and either may be NULL. */
+int trace_set_window(struct trace *trace, const char *begin, const char *end, struct error *err);
+
+/* Returns 0 or -ENOMEM. A pid of 0 is none. */
+static inline int trace_add_target(struct trace *trace, int pid)
+{
+    trace->target = trace->target ?: pid;
+    return pid ? vector_push(&trace->targets, pid) : 0;
+}
 
 /* Each takes what it is given, even on failure. Returns 0 or -ENOMEM. */
 int trace_add_source(struct trace *trace, struct trace_source *source);
@@ -181,8 +205,11 @@ static inline void trace_take(struct trace *trace)
     trace->events_read++;
 }
 
-/* The time of the earliest event that the sources other than the peeked one stand at. */
-int64_t trace_others_time(const struct trace *trace);
+/*
+ * For a reader that has moved the first source on by itself, once it had taken that source's event:
+ * `rc` is what the source's `next` returned. Returns 0, or -EAGAIN if that is what `rc` is.
+ */
+int trace_settle_first(struct trace *trace, int rc, const struct error *err);
 
 void trace_release(struct trace *trace);
 

@@ -132,7 +132,6 @@ def test_extreme_values_survive(dowse):
     ],
 )
 def test_what_a_script_reads_is_there_however_little_that_is(dowse_once, value, total):
-    """The reader learns what it may leave out only once it is some way into the trace."""
     declarations = """
         stream {
             event.header := struct { u8 id; };

@@ -1,23 +1,19 @@
 """Other tracers' CTF, cut or corrupt: the events before the damage, its place, and status 1."""
 
-import os
 import random
 import re
-import signal
 import struct
 
 import pytest
 
-from harness import wait_until
 from harness.foreign import HEADER_SIZE, METADATA, Stream, in_packets, write_folder
 
 SCRIPT = r'log:::line { printf("%d\n", args->n); }'
 
 
 def replay(dowse, *traces):
-    """The numbers of the events, and the rest of the result. No temporary file may be left."""
-    result = dowse.run("replay", *(traces or ["trace"]), "-qn", SCRIPT, env={"TMPDIR": "."})
-    assert not list(dowse.sandbox.folder.glob("dowse-*"))
+    """The numbers of the events, and the rest of the result."""
+    result = dowse.run("replay", *(traces or ["trace"]), "-qn", SCRIPT)
     return [int(word) for word in result.stdout.split()], result
 
 
@@ -51,7 +47,7 @@ def test_a_cut_anywhere_keeps_every_whole_event(dowse_once):
         (6, "Q", 2**63),
         (14, "Q", 2**64 - 2),  # of its end
         (22, "Q", 2**20),  # the content's size
-        (22, "16s", bytes(16)),  # both sizes, for which the library would loop for ever
+        (22, "16s", bytes(16)),  # both sizes
         (30, "Q", 8),  # the packet's size
         (30, "Q", 2**62),
         (30, "Q", 2**64 - 8),
@@ -71,8 +67,8 @@ def test_bad_packet_header(dowse_once, field, form, value):
         (0, "B", 200),  # the class
         (1, "Q", 2**63),  # the time
         (13, "B", 7),  # a variant's tag
-        (15, "I", 2**32 - 1),  # a sequence's length, for which the library would abort
-        (15, "I", 200),  # or read on into the next packet
+        (15, "I", 2**32 - 1),  # a sequence's length
+        (15, "I", 200),  # one that reaches into the next packet
     ],
 )
 def test_bad_event(dowse_once, victim, field, form, value):
@@ -95,7 +91,7 @@ def test_event_from_the_past(dowse_once):
     expect(dowse_once, {"s": stream.data}, range(4), message)
 
 
-def test_crash_late_in_one_stream_neither_repeats_nor_loses_events(dowse_once):
+def test_damage_late_in_one_stream_neither_repeats_nor_loses_events(dowse_once):
     even = Stream(range(0, 20000, 2), per_packet=500, discarded=2)
     odd = Stream(range(1, 20000, 2), per_packet=700, instance=1)
     struct.pack_into("<I", odd.data, odd.starts[8000] + 15, 2**32 - 1)
@@ -112,8 +108,9 @@ def test_each_damaged_file_is_named(dowse_once):
     other = Stream([8, 9], per_packet=2, instance=1)
     files = {"s_0": first.data, "s_1": second.data[:-1], "t": other.data[:-1], "u": b"notes"}
     message = (
-        f"s_1 is cut short at offset {second.starts[3]}; "
-        f"trace/t is cut short at offset {other.starts[1]}; trace/u is damaged at offset 0: "
+        "u is damaged at offset 0: no packet starts there; "
+        f"trace/s_1 is cut short at offset {second.starts[3]}; "
+        f"trace/t is cut short at offset {other.starts[1]}\n"
     )
     expect(dowse_once, files, [0, 1, 2, 3, 4, 5, 6, 8], message)
 
@@ -211,24 +208,3 @@ def test_random_damage_never_ends_dowse_or_loses_what_is_before_it(dowse_once):
             assert re.search(r"trace/s is (cut short|damaged) at offset \d+", result.stderr)
         else:
             assert len(numbers) == 20
-
-
-def test_no_room_for_copies_is_explained(dowse_once):
-    files = {"metadata": METADATA, "s": Stream(range(3), per_packet=3).data[:-1]}
-    write_folder(dowse_once.sandbox, "trace", files)
-    result = dowse_once.run("replay", "trace", env={"TMPDIR": "absent"})
-    assert result.status == 1
-    assert "needs room in absent ($TMPDIR): No such file" in result.stderr
-
-
-def test_copies_go_when_dowse_is_killed(dowse_once):
-    files = {"metadata": METADATA, "s": Stream(range(50000), per_packet=1000).data[:-1]}
-    write_folder(dowse_once.sandbox, "trace", files)
-    reader, writer = os.pipe()
-    process = dowse_once.start("replay", "trace", stdout=writer, env={"TMPDIR": "."})
-    os.close(writer)
-    assert os.read(reader, 1) == b"["
-    assert list(dowse_once.sandbox.folder.glob("dowse-*"))
-    process.signal_group(signal.SIGKILL)
-    wait_until(lambda: not list(dowse_once.sandbox.folder.glob("dowse-*")), "the copies to go")
-    os.close(reader)

@@ -358,6 +358,7 @@ int player_play(struct player *player, struct trace_source *source, int64_t limi
     if (rc < 0 || source->run.next == source->run.end)
         return rc;
 
-    int64_t until = player->keeps_order ? trace_others_time(trace) : INT64_MAX;
+    int64_t until = player->keeps_order ? merge_others_time(&trace->due) : INT64_MAX;
+    until = until < trace->end ? until : trace->end;
     return play_run(player, source, until < limit ? until : limit - 1, err);
 }

@@ -22,7 +22,7 @@ static void print_event(const struct signature *signature, const void *event, si
 {
     const struct replay_class *class =
         (const void *)((const char *)signature - offsetof(struct replay_class, signature));
-    struct trace_source *source = class->replay->trace.due.items[0];
+    struct trace_source *source = merge_first(&class->replay->trace.due);
 
     (void)event;
     (void)size;

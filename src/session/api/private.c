@@ -28,15 +28,38 @@ void dowse_private_visit_fields(const struct recorded_field *fields, size_t coun
     recorded_fields_visit(fields, count, payload, visit, context);
 }
 
-int dowse_private_add_feed(struct dowse *dowse, const struct foreign_feed *feed)
+static int add_source(struct dowse *dowse, struct trace_source *source, struct trace **out,
+                      struct error *err)
 {
-    HANDLE_CALL(dowse, PHASE_OPEN, foreign_add(session_replay(dowse->session, -1), feed, &err));
+    *out = session_replay(dowse->session, -1);
+    return trace_add_source(*out, source) < 0 ? error_no_memory(err) : 0;
 }
 
-int dowse_private_pull(bt_message_iterator *iterator, bt_message_array_const *messages,
-                       uint64_t *count, struct error *err)
+int dowse_private_add_source(struct dowse *dowse, struct trace_source *source, struct trace **out)
 {
-    return foreign_pull(iterator, messages, count, err);
+    HANDLE_CALL(dowse, PHASE_OPEN, add_source(dowse, source, out, &err));
+}
+
+struct foreign_class *dowse_private_declare(struct trace *trace,
+                                            const struct foreign_description *description)
+{
+    return foreign_declare(trace, description);
+}
+
+struct trace_item dowse_private_number(const struct shape *shape, const char *name, uint64_t bits,
+                                       struct text *scratch)
+{
+    return shape_number(shape, name, bits, scratch);
+}
+
+void dowse_private_load_begin(struct shape_loader *loader, const struct type *type, uint8_t *to)
+{
+    shape_load_begin(loader, type, to);
+}
+
+void dowse_private_load_item(void *loader, const struct trace_item *item)
+{
+    shape_load_item(loader, item);
 }
 
 static int skip_event(struct trace *trace, struct error *err)

@@ -8,13 +8,13 @@
 
 #include <dowse/dowse.h>
 
-#include "trace/ctf/foreign.h"
 #include "trace/event.h"
+#include "trace/foreign.h"
 
 #pragma GCC visibility push(default)
 
 /*
- * After any feed is added: records become events, as for a recording, or with `every_firing`
+ * After any source is added: records become events, as for a recording, or with `every_firing`
  * whenever a clause runs. The sink outlives the handle.
  */
 void dowse_private_send_events(struct dowse *dowse, struct event_sink *sink, bool every_firing);
@@ -29,14 +29,18 @@ int64_t dowse_private_clock_offset(uint64_t *now);
 void dowse_private_visit_fields(const struct recorded_field *fields, size_t count,
                                 const char *payload, trace_visitor *visit, void *context);
 
-/* In place of a trace: replays messages. dowse_compile returns -EAGAIN until an event has come. */
-int dowse_private_add_feed(struct dowse *dowse, const struct foreign_feed *feed);
+/* In place of a folder: replays a source, and lends the trace that it is then part of. */
+int dowse_private_add_source(struct dowse *dowse, struct trace_source *source, struct trace **out);
 
-/* As foreign_pull. */
-int dowse_private_pull(bt_message_iterator *iterator, bt_message_array_const *messages,
-                       uint64_t *count, struct error *err);
+/* As foreign_declare, shape_number, shape_load_begin and shape_load_item. */
+struct foreign_class *dowse_private_declare(struct trace *trace,
+                                            const struct foreign_description *description);
+struct trace_item dowse_private_number(const struct shape *shape, const char *name, uint64_t bits,
+                                       struct text *scratch);
+void dowse_private_load_begin(struct shape_loader *loader, const struct type *type, uint8_t *to);
+void dowse_private_load_item(void *loader, const struct trace_item *item);
 
-/* Passes over the feed's next event. Returns 1, or 0 at the end, or -EAGAIN. */
+/* Passes over the source's next event. Returns 1, or 0 at the end, or -EAGAIN. */
 int dowse_private_skip_event(struct dowse *dowse);
 
 #pragma GCC visibility pop

@@ -264,7 +264,8 @@ static void destroy(struct trace_source *source)
 static int add_reader(const struct recording *recording, const char *name, uint64_t promised,
                       struct error *err)
 {
-    static const struct trace_source_operations operations = {next, load, visit, destroy, print};
+    static const struct trace_source_operations operations = {
+        .next = next, .load = load, .visit = visit, .destroy = destroy, .print = print};
     struct trace *trace = recording->trace;
     struct reader *reader = arena_alloc(&trace->arena, sizeof(*reader));
     const char *path = name ? arena_printf(&trace->arena, "%s/%s", recording->path, name) : NULL;
@@ -354,6 +355,7 @@ static int add_classes(struct recording *recording, const struct metadata *metad
             trace_add_class(trace, &recording->classes[i].base) < 0)
             return -ENOMEM;
         recording->classes[i].base.family = recording->classes;
+        recording->classes[i].base.host = metadata->start.host;
     }
     return 0;
 }
@@ -385,8 +387,8 @@ static int note_recording(struct trace *trace, const char *path, const struct me
     const struct trace_path reads = {arena_printf(&trace->arena, "%s/" EVENT_READS_FOLDER, path),
                                      trace->reads};
 
-    if (!trace->target)
-        trace->target = metadata->start.target;
+    if (trace_add_target(trace, metadata->start.target) < 0)
+        return -ENOMEM;
     if (!trace->recordings++ && metadata->version > 1)
         trace->time_origin = metadata->start.clock_offset;
     if (trace->strsize < metadata->start.strsize)
