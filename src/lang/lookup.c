@@ -3,6 +3,22 @@
 #include <string.h>
 
 #include "lang/match.h"
+#include "patch/errno_place.h"
+
+bool probe_has_program_errno(const struct probe *probe)
+{
+    return probe && probe->space && probe->object && strcmp(probe->provider, "syscall") != 0;
+}
+
+static struct answer find_errno(const struct probe *probe)
+{
+    struct errno_place place = {0};
+
+    if (!errno_place_find(probe->space, probe->object, &place))
+        return (struct answer){0};
+    return place.held_at ? (struct answer){type_basic(BASIC_LONG), place.held_at}
+                         : (struct answer){type_basic(BASIC_INT), place.offset};
+}
 
 static int ask(const struct script_oracle *oracle, const struct lookup *question,
                const struct probe *probe, struct answer *out, struct error *err)
@@ -11,6 +27,8 @@ static int ask(const struct script_oracle *oracle, const struct lookup *question
     const char *name = question->name;
 
     *out = (struct answer){0};
+    if (question->kind == LOOKUP_ERRNO && probe_has_program_errno(probe))
+        *out = find_errno(probe);
     if (question->kind == LOOKUP_TYPE && oracle->find_type)
         return oracle->find_type(context, probe, question->type_kind, name, &out->type, err);
     if (question->kind == LOOKUP_ENUMERATOR && oracle->find_enumerator)

@@ -14,6 +14,8 @@ enum lookup_kind {
     LOOKUP_ENUMERATOR,
     LOOKUP_SYMBOL,
     LOOKUP_NEARBY, /* a type, or for TYPE_VOID an enumerator, in the probe's own source file */
+    LOOKUP_ERRNO,  /* an int at this offset from the thread pointer, or a long that holds the offset
+                    */
 };
 
 struct lookup {
@@ -27,6 +29,9 @@ struct answer {
     const struct type *type; /* NULL if the name is not known */
     uint64_t value;          /* an enumerator's value, or a symbol's address */
 };
+
+/* Whether errno is the C library's at this probe, which may be NULL, and not a system call's. */
+bool probe_has_program_errno(const struct probe *probe);
 
 /* Asks at the probe of the clause in hand. Returns what the oracle does, with its message. */
 int lookup_ask(struct compiler *compiler, struct lookup question, struct answer *out,

@@ -4,6 +4,7 @@
  * No plan can be created, so nothing that takes one is ever called.
  */
 #include "patch/callers.h"
+#include "patch/errno_place.h"
 #include "patch/plan.h"
 #include "patch/scan.h"
 #include "patch/system_calls.h"
@@ -134,6 +135,11 @@ enum result_use callers_result_use(const struct callers *callers, const struct c
 
 bool function_reads_argument(const struct object *object, uint64_t function, bool is_float,
                              uint32_t index)
+{
+    return false;
+}
+
+bool errno_place_find(struct space *space, const struct object *object, struct errno_place *out)
 {
     return false;
 }

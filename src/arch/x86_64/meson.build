@@ -21,6 +21,7 @@ sources += files(
   'patch/capture.c',
   'patch/crowd.c',
   'patch/emit.c',
+  'patch/errno_place.c',
   'patch/exits.c',
   'patch/flags.c',
   'patch/indirect.c',

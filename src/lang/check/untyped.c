@@ -3,6 +3,7 @@
 #include "dif/fetch.h"
 #include "dif/names.h"
 #include "lang/check/check.h"
+#include "lang/lookup.h"
 
 /* NULL if the engine's value holds. */
 static const struct untyped_argument *find_at(struct compiler *compiler, const struct probe *probe,
@@ -28,11 +29,42 @@ static bool some_site_has(struct compiler *compiler, const struct probe *probe, 
     return false;
 }
 
+static const struct fetch *find_errno(struct compiler *compiler, struct location location)
+{
+    const struct probe *probe = compiler->context.probe;
+    struct arena *arena = compiler->trees;
+    struct answer place;
+
+    if (!compiler_accept(compiler,
+                         lookup_ask(compiler, (struct lookup){LOOKUP_ERRNO, .name = "errno"},
+                                    &place, compiler->err)) ||
+        !probe_has_program_errno(probe))
+        return NULL;
+    if (!place.type && (compiler->has_several_probes || compiler->inference.is_final))
+        return &fetch_of_nothing;
+    if (!place.type)
+        return compiler_fail(compiler, location, D_IDENT_UNDEF,
+                             "errno cannot be read at %s: the program has no C library, or no "
+                             "symbols",
+                             probe_title(compiler, probe));
+
+    const struct fetch *offset = fetch_constant(arena, place.value);
+    if (type_size(place.type) == sizeof(uint64_t))
+        offset = fetch_load(arena, offset, sizeof(uint64_t));
+
+    const struct fetch *address =
+        fetch_combine(arena, DIF_ADD, fetch_variable(arena, VARIABLE_THREAD_POINTER), offset);
+    return compiler_keep(
+        compiler, fetch_extend(arena, fetch_load(arena, address, sizeof(int)), sizeof(int), true));
+}
+
 const struct fetch *find_moved_argument(struct compiler *compiler, const struct expr *builtin)
 {
     const struct probe *probe = compiler->context.probe;
     uint64_t id = builtin->value;
 
+    if (id == VARIABLE_ERRNO)
+        return find_errno(compiler, builtin->location);
     if (id - VARIABLE_ARG0 >= UNTYPED_ARGUMENTS && id - VARIABLE_ENTRY_ARG0 >= ARGUMENT_REGISTERS)
         return NULL;
     compiler->context.reads_untyped = true;

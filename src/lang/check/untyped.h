@@ -1,5 +1,5 @@
 /*
- * untyped.h - argN and entry->argN, at a site that keeps them in places of its own.
+ * untyped.h - argN, entry->argN and errno, at a site that keeps them in places of its own.
  */
 #ifndef DOWSE_LANG_CHECK_UNTYPED_H
 #define DOWSE_LANG_CHECK_UNTYPED_H
