@@ -4,6 +4,7 @@ sources += files('table.c')
 portable_builtins = files(
   'byte_order.c',
   'copyin.c',
+  'dates.c',
   'json.c',
   'kernel.c',
   'locks.c',

@@ -57,7 +57,8 @@ sources += files(
 
 library_folder = meson.project_source_root() / 'lib'
 predefined_libraries = files('text/libraries.def')
-foreach name : ['types', 'faults', 'errno', 'signal', 'regs', 'net', 'procfs', 'io']
+library_names = ['types', 'faults', 'errno', 'signal', 'regs', 'net', 'procfs', 'io']
+foreach name : library_names + ['ip', 'tcp', 'udp', 'lockstat', 'context']
   predefined_libraries += files(library_folder / name + '.d')
 endforeach
 

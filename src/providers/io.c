@@ -13,7 +13,7 @@ enum {
 /* clang-format off */
 #define ARGUMENTS                                                    \
     {{"struct bio *", "bufinfo_t *"}, {"struct bio *", "devinfo_t *"}, \
-     {"struct block_device *", "fileinfo_t *"}}
+     {"struct bio *", "fileinfo_t *"}}
 #define BIO_IS_FIRST .arguments = {WORD(0), WORD(0), WORD(0)}
 
 /* block_rq_complete has the request, its status, and how many of its bytes are complete. */

@@ -1,4 +1,4 @@
-sources += files('choice.c', 'consume.c', 'listing.c', 'oracle.c')
+sources += files('choice.c', 'consume.c', 'libc_facts.c', 'listing.c', 'oracle.c')
 sources += files('replaying.c', 'report.c', 'session.c', 'tracing.c')
 sources += files(
   'api/handle.c',

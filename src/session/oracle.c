@@ -9,9 +9,10 @@
 #include <string.h>
 
 #include "debuginfo/debuginfo.h"
-#include "providers/kernel/kernel.h"
+#include "providers/kernel/facts.h"
 #include "providers/kernel/topology.h"
 #include "providers/pattern.h"
+#include "session/libc_facts.h"
 #include "session/report.h"
 #include "symbols/object.h"
 #include "target/target.h"
@@ -259,6 +260,8 @@ static void advise(void *context, const struct probe *probe, enum type_kind kind
 static void define(void *context, const char *name, struct text *out)
 {
     topology_define(name, !((const struct session *)context)->is_replay, out);
+    kernel_define_fact(kernel_of(context), name, out);
+    libc_define_fact(name, out);
 }
 
 struct script_oracle oracle_for(struct session *session)

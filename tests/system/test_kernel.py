@@ -141,9 +141,9 @@ def test_vtimestamp_moves_at_every_call_and_stands_still_in_sleep(trace):
         syscall::clock_nanosleep:return /pid == $target/ {
             @["slept"] = sum(vtimestamp - self->asleep < timestamp - entry->timestamp - 2000000); }
         sched:::off-cpu /pid == $target/ {
-            @["went back"] = sum(vtimestamp < self->last); self->last = vtimestamp; }"""
+            @["backward"] = sum(vtimestamp < self->last); self->last = vtimestamp; }"""
     counts = rows(trace(script, "threads", "nap"))
-    assert counts == {"new": 1, "moved": 400, "slept": 10, "went back": 0}
+    assert counts == {"new": 1, "moved": 400, "slept": 10, "backward": 0}
 
 
 def test_bufpolicy_block_says_that_it_cannot_wait(host_kernel, work):

@@ -150,6 +150,8 @@ static void emit_value(struct ebpf_code *code, struct translation *translation,
         ebpf_alu_constant(code, BPF_MUL, BPF_REG_0, -1);
     if (value->conversion == RULE_LOW_HALF)
         emit_low_half(code);
+    if (value->conversion == RULE_SIGNED_LOW_HALF)
+        ebpf_extend(code, sizeof(int32_t), BPF_REG_0);
     if (value->conversion == RULE_CALL_NUMBER)
         emit_call_number(code, translation);
     if (value->conversion == RULE_EXIT_REASON)

@@ -47,7 +47,8 @@ static struct overloads find_overloads(const struct compiler *compiler, const ch
     const struct builtin *builtin;
 
     for (uint32_t id = 0; (builtin = dif_builtin(&compiler->program, id)); id = next_id(id)) {
-        if (builtin->flags & BUILTIN_INTERNAL || strcmp(builtin->name, name) != 0)
+        if ((builtin->flags & BUILTIN_INTERNAL && !compiler->context.is_predefined) ||
+            strcmp(builtin->name, name) != 0)
             continue;
 
         uint32_t count = argument_count(builtin);
@@ -210,6 +211,28 @@ static struct expr *check_builtin_call(struct compiler *compiler, const struct n
     return check_allocation(compiler, node, call);
 }
 
+/* A D library defines the subroutine NAME as the inline array __call_NAME. */
+static struct expr *check_library_call(struct compiler *compiler, const struct node *node)
+{
+    const char *name =
+        compiler_keep(compiler, arena_printf(&compiler->arena, "__call_%s", node->text));
+    struct symbol *array = name ? symbol_find(compiler, NAMES_GLOBAL, name) : NULL;
+
+    if (!array || array->kind != SYMBOL_INLINE) {
+        report_unknown_function(compiler, node);
+        return NULL;
+    }
+    if (!check_argument_count(compiler, node, array->key_count, array->key_count) ||
+        !check_inline(compiler, array))
+        return NULL;
+
+    struct expr *call = expr_bind(compiler, array->keys, array->body, node->location);
+
+    for (uint32_t i = 0; call && i < node->count; i++)
+        call = expr_add(compiler, call, check_argument(compiler, node, i, array->keys[i].type));
+    return call;
+}
+
 struct expr *check_call(struct compiler *compiler, const struct node *node)
 {
     const struct action *action = find_action(node->text);
@@ -227,10 +250,8 @@ struct expr *check_call(struct compiler *compiler, const struct node *node)
                              node->text, node->text);
 
     struct overloads overloads = find_overloads(compiler, node->text, node->count);
-    if (!overloads.exist) {
-        report_unknown_function(compiler, node);
-        return NULL;
-    }
+    if (!overloads.exist)
+        return check_library_call(compiler, node);
     return check_argument_count(compiler, node, overloads.least, overloads.most)
                ? check_builtin_call(compiler, node, overloads.id)
                : NULL;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "symbols/kallsyms.h"
 
@@ -37,6 +38,15 @@ static int64_t find_value(struct kernel *kernel, const char *name)
     return (int64_t)value;
 }
 
+/* The coarse clock moves once a tick. */
+static int64_t find_tick(struct kernel *kernel, const char *name)
+{
+    struct timespec tick;
+
+    (void)kernel;
+    return *name || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) < 0 ? -1 : tick.tv_nsec / 1000;
+}
+
 void kernel_define_fact(struct kernel *kernel, const char *name, struct text *out)
 {
     static const struct {
@@ -44,7 +54,8 @@ void kernel_define_fact(struct kernel *kernel, const char *name, struct text *ou
         int64_t (*find)(struct kernel *kernel, const char *name);
     } kinds[] = {{"__address_of_", find_address},
                  {"__offset_of_", find_offset},
-                 {"__value_of_", find_value}};
+                 {"__value_of_", find_value},
+                 {"__tick_microseconds", find_tick}};
 
     for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
         if (strncmp(name, kinds[i].prefix, strlen(kinds[i].prefix)) == 0)

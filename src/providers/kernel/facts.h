@@ -11,6 +11,7 @@
  * thing. Any other name appends nothing.
  *
  *     __address_of_FUNCTION    __offset_of_STRUCT__MEMBER    __value_of_ENUMERATOR
+ *     __tick_microseconds
  */
 void kernel_define_fact(struct kernel *kernel, const char *name, struct text *out);
 

@@ -28,6 +28,7 @@ enum rule_conversion {
     RULE_AS_IS,
     RULE_NEGATED,
     RULE_LOW_HALF,
+    RULE_SIGNED_LOW_HALF,
     RULE_CALL_NUMBER, /* adds RULE_32_BIT_CALL if the current system call is one */
     RULE_EXIT_REASON, /* from a wait status to CLD_EXITED, CLD_KILLED or CLD_DUMPED */
     RULE_BIO_END,     /* from a bio to the bytes of word 0, a request, up to the bio's end */
