@@ -160,7 +160,8 @@ static const struct kind kind_ENGINE = {parse_word, engines, "auto, process or k
                                         NULL};
 static const struct kind kind_CHART = {parse_word, encodings, "auto, ascii or utf8", false, NULL};
 static const struct kind kind_FORMAT = {
-    parse_word, formats, "text, json, folded, flamegraph, perfetto or openmetrics", false, NULL};
+    parse_word, formats, "text, json, folded, flamegraph, perfetto, openmetrics, pprof or sqlite",
+    false, NULL};
 static const struct kind kind_DIALECT = {parse_word, dialects, "a, c, s or t", false, NULL};
 static const struct kind kind_LIST = {NULL, NULL, "a value", false, "TEXT"};
 

@@ -32,13 +32,15 @@ enum chart_encoding {
 };
 
 /* OUTPUT_FORMAT(NAME, name), for -x oformat. */
-#define OUTPUT_FORMATS(OUTPUT_FORMAT)     \
-    OUTPUT_FORMAT(TEXT, text)             \
-    OUTPUT_FORMAT(JSON, json)             \
-    OUTPUT_FORMAT(FOLDED, folded)         \
-    OUTPUT_FORMAT(FLAMEGRAPH, flamegraph) \
-    OUTPUT_FORMAT(PERFETTO, perfetto)     \
-    OUTPUT_FORMAT(OPENMETRICS, openmetrics)
+#define OUTPUT_FORMATS(OUTPUT_FORMAT)       \
+    OUTPUT_FORMAT(TEXT, text)               \
+    OUTPUT_FORMAT(JSON, json)               \
+    OUTPUT_FORMAT(FOLDED, folded)           \
+    OUTPUT_FORMAT(FLAMEGRAPH, flamegraph)   \
+    OUTPUT_FORMAT(PERFETTO, perfetto)       \
+    OUTPUT_FORMAT(OPENMETRICS, openmetrics) \
+    OUTPUT_FORMAT(PPROF, pprof)             \
+    OUTPUT_FORMAT(SQLITE, sqlite)
 
 enum output_format {
 #define OUTPUT_FORMAT(NAME, name) OUTPUT_##NAME,

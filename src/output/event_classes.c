@@ -1,9 +1,9 @@
 #include "output/event_classes.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/map.h"
+#include "output/field_name.h"
 #include "trace/recorder/tracepoints.h"
 #include "types/signature.h"
 
@@ -24,24 +24,10 @@ bool event_class_takes(const struct dif_action *action)
 
 static void read_name(struct describer *describer, const struct format_part *part)
 {
-    const char *text = part->literal;
-    size_t end = part->literal_length;
+    size_t length;
+    const char *name = field_name_find(part, &length);
 
-    if (end >= 2 && strncmp(text + end - 2, "0x", 2) == 0)
-        end -= 2;
-    while (end && strchr(" \"'", text[end - 1]))
-        end--;
-    describer->name = NULL;
-    if (!end || !strchr("=:", text[--end]))
-        return;
-    while (end && text[end - 1] == ' ')
-        end--;
-
-    size_t start = end;
-    while (start && (isalnum((unsigned char)text[start - 1]) || text[start - 1] == '_'))
-        start--;
-    if (start < end)
-        describer->name = arena_strndup(describer->arena, text + start, end - start);
+    describer->name = length ? arena_strndup(describer->arena, name, length) : NULL;
 }
 
 static struct recorded_field shape_of(const struct dif_field *field)

@@ -1,9 +1,14 @@
-libraries += cc.find_library('m')
+libraries += [
+  cc.find_library('m'),
+  dependency('zlib'),
+  dependency('sqlite3').partial_dependency(compile_args: true), # see sqlite_library.c
+]
 
 sources += files(
   'escape.c',
   'event_classes.c',
   'event_output.c',
+  'field_name.c',
   'names.c',
   'output.c',
   'own_fields.c',
@@ -35,13 +40,20 @@ sources += files(
   'text/text_output.c',
 )
 sources += files(
+  'formats/database.c',
   'formats/flamegraph.c',
+  'formats/flat.c',
   'formats/folded.c',
   'formats/json.c',
   'formats/json_output.c',
   'formats/openmetrics_output.c',
   'formats/perfetto_output.c',
+  'formats/pprof.c',
+  'formats/pprof_output.c',
   'formats/snapshots.c',
+  'formats/sqlite_library.c',
+  'formats/sqlite_output.c',
+  'formats/stack_keys.c',
   'formats/stacks_output.c',
 )
 

@@ -1,5 +1,8 @@
 #include "output/output.h"
 
+#include <string.h>
+#include <unistd.h>
+
 struct output *output_create(struct writer *writer, const struct value_context *context)
 {
     static output_creator *const creators[] = {
@@ -15,10 +18,29 @@ struct output *output_allocate(size_t size, const struct output_operations *oper
                                struct writer *writer, const struct value_context *context)
 {
     struct output *output = calloc(1, size);
+    uint64_t now;
 
-    if (output)
-        *output = (struct output){operations, writer, context};
+    if (!output)
+        return NULL;
+    *output =
+        (struct output){operations, writer, context, .clock_offset = event_clock_offset(&now)};
+    gethostname(output->own_host, sizeof(output->own_host) - 1);
     return output;
+}
+
+const char *output_host(struct output *output, const struct trace_source *source)
+{
+    const struct option_list *chosen = &output->context->options->host;
+
+    if (chosen->count)
+        return chosen->items[chosen->count - 1];
+    return source || output->context->trace ? NULL : output->own_host;
+}
+
+int64_t output_wall_time(const struct output *output, const struct record *record)
+{
+    return (int64_t)(record->timestamp +
+                     (uint64_t)(output->context->trace ? 0 : output->clock_offset));
 }
 
 void output_event(struct output *output, struct trace_source *source)

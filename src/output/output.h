@@ -6,6 +6,8 @@
 #ifndef DOWSE_OUTPUT_OUTPUT_H
 #define DOWSE_OUTPUT_OUTPUT_H
 
+#include <limits.h>
+
 #include "engine/engine.h"
 #include "output/aggregations/table.h"
 #include "output/writer.h"
@@ -15,6 +17,8 @@ struct output {
     const struct output_operations *operations;
     struct writer *writer;
     const struct value_context *context;
+    int64_t clock_offset; /* from a live record's time to the date */
+    char own_host[HOST_NAME_MAX + 1];
 };
 
 /* Something that the user is told of too, for the formats that carry it beside the results. */
@@ -57,6 +61,12 @@ OUTPUT_FORMATS(OUTPUT_FORMAT)
 
 /* Makes a record of the event that the source stands at, for a format that has `event`. */
 void output_event(struct output *output, struct trace_source *source);
+
+/* Where the results were traced, or NULL. `source` may be NULL; if not, it stands at an event. */
+const char *output_host(struct output *output, const struct trace_source *source);
+
+/* A record's time in nanoseconds from 1970, which means the same on every host. */
+int64_t output_wall_time(const struct output *output, const struct record *record);
 
 /* For a format: `size` zeroed bytes that start with its struct output; or NULL. */
 struct output *output_allocate(size_t size, const struct output_operations *operations,

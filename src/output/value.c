@@ -127,6 +127,8 @@ static int read_event(struct decoder *decoder, struct input *input, struct value
     event = take(input, size);
     if (!event)
         return -EBADMSG;
+    value->event = event;
+    value->event_size = size;
     if (decoder->context->keeps_events) {
         value->bytes = event;
         value->size = size;

@@ -9,7 +9,9 @@
 
 struct catalog;
 struct engine;
+struct script;
 struct space;
+struct trace;
 
 /*
  * A number, or bytes with no terminator. A probe's name, a symbol or a stack is already text, and
@@ -20,6 +22,8 @@ struct value {
     uint64_t integer;  /* extended by the field's sign; a float's bits */
     const char *bytes; /* NULL for a number */
     size_t size;
+    const char *event; /* the bytes of a whole event, of which `bytes` is the text; or NULL */
+    size_t event_size;
 };
 
 /* What gives values their meaning. All is borrowed; the engine and the target may be NULL. */
@@ -27,6 +31,8 @@ struct value_context {
     const struct dif_program *program;
     const struct options *options;
     const struct catalog *catalog;
+    const struct script *script;
+    const struct trace *trace; /* that is being replayed; or NULL */
     struct engine *engine;
     struct space *target; /* where a plain integer is looked up as a user address */
     bool keeps_events;    /* a whole event stays as its bytes, and is not printed */

@@ -46,19 +46,10 @@ void writer_release(struct writer *writer)
     text_release(&writer->pending);
 }
 
-void writer_flush(struct writer *writer)
+static void write_all(struct writer *writer, const char *bytes, size_t size)
 {
-    struct text *pending = &writer->pending;
-    size_t done = 0;
-
-    if (pending->length && writer->is_terminal) {
-        writer_erase_status(writer);
-        writer->has_used_terminal = true;
-    }
-    if (pending->failed && !writer->failure)
-        writer->failure = ENOMEM;
-    while (done < pending->length && !writer->failure) {
-        ssize_t written = write(writer->fd, pending->data + done, pending->length - done);
+    for (size_t done = 0; done < size && !writer->failure;) {
+        ssize_t written = write(writer->fd, bytes + done, size - done);
 
         if (written >= 0)
             done += (size_t)written;
@@ -66,10 +57,46 @@ void writer_flush(struct writer *writer)
             poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             writer->failure = errno;
-        if (done < pending->length && writer->impatient && *writer->impatient)
+        if (done < size && writer->impatient && *writer->impatient)
             writer->failure = EINTR;
     }
+}
+
+void writer_flush(struct writer *writer)
+{
+    struct text *pending = &writer->pending;
+
+    if (pending->length && writer->is_terminal) {
+        writer_erase_status(writer);
+        writer->has_used_terminal = true;
+    }
+    if (pending->failed)
+        writer_fail(writer, ENOMEM, NULL);
+    write_all(writer, pending->data, pending->length);
     pending->length = 0;
+    if (writer->flush_lent)
+        writer->flush_lent(writer->lent_context);
+}
+
+void writer_write(struct writer *writer, const void *bytes, size_t size)
+{
+    writer_flush(writer);
+    write_all(writer, bytes, size);
+}
+
+void writer_fail(struct writer *writer, int code, const char *reason)
+{
+    if (writer->failure)
+        return;
+    writer->failure = code;
+    if (reason)
+        error_format(&writer->report, "%s", reason);
+}
+
+void writer_refuse_terminal(struct writer *writer)
+{
+    if (writer->is_terminal)
+        writer_fail(writer, EINVAL, "this -x oformat is not text, so name a file with -o");
 }
 
 int writer_check(const struct writer *writer, struct error *err)
@@ -77,7 +104,7 @@ int writer_check(const struct writer *writer, struct error *err)
     if (!writer->failure)
         return 0;
     return error_set(err, error_negative(-writer->failure), "cannot write the results: %s",
-                     strerror(writer->failure));
+                     *writer->report.message ? writer->report.message : strerror(writer->failure));
 }
 
 /* Opens a file for results, which are added to its end. Returns the descriptor. */
@@ -102,7 +129,7 @@ int writer_redirect(struct writer *writer, const char *path, struct error *err)
 void writer_truncate(struct writer *writer)
 {
     writer_flush(writer);
-    if (ftruncate(writer->fd, 0) == 0)
+    if (!writer->flush_lent && ftruncate(writer->fd, 0) == 0)
         lseek(writer->fd, 0, SEEK_SET);
 }
 
@@ -111,18 +138,35 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Returns a descriptor for a new file beside the writer's, or -1. Both paths take PATH_MAX. */
-static int create_successor(int fd, const struct stat *status, char *path, char *successor_path)
+/* Whether the results go to a file of their own. A traced command shares standard output. */
+static bool has_own_file(const struct writer *writer, struct stat *status)
+{
+    struct stat standard;
+
+    return fstat(writer->fd, status) == 0 && S_ISREG(status->st_mode) &&
+           !(fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(status, &standard));
+}
+
+/* `path` takes PATH_MAX, and is left with room for a suffix. It is unchanged on failure. */
+static bool find_path(int fd, const struct stat *status, char *path)
 {
     char link[32];
     ssize_t length;
-    int successor;
 
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-    length = readlink(link, path, PATH_MAX - sizeof(".XXXXXX"));
-    if (length <= 0 || status->st_nlink == 0)
-        return -1;
+    if (status->st_nlink == 0 || (length = readlink(link, path, PATH_MAX - sizeof(".XXXXXX"))) <= 0)
+        return false;
     path[length] = '\0';
+    return true;
+}
+
+/* Returns a descriptor for a new file beside the writer's, or -1. Both paths take PATH_MAX. */
+static int create_successor(int fd, const struct stat *status, char *path, char *successor_path)
+{
+    int successor;
+
+    if (!find_path(fd, status, path))
+        return -1;
     stpcpy(stpcpy(successor_path, path), ".XXXXXX");
     successor = mkostemp(successor_path, O_APPEND | O_CLOEXEC);
     if (successor >= 0)
@@ -151,10 +195,8 @@ void writer_replace_file(struct writer *writer)
     char path[PATH_MAX];
     char successor_path[PATH_MAX];
     struct stat status;
-    struct stat standard;
 
-    if (fstat(writer->fd, &status) == 0 && S_ISREG(status.st_mode) &&
-        !(fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(&status, &standard))) {
+    if (has_own_file(writer, &status)) {
         int successor = create_successor(writer->fd, &status, path, successor_path);
 
         /* In a folder that takes no new file, the next best is to start the old one again. */
@@ -164,4 +206,23 @@ void writer_replace_file(struct writer *writer)
             writer->failure = errno;
     }
     writer_flush(writer);
+}
+
+bool writer_lend_file(struct writer *writer, char *path, void (*flush)(void *context),
+                      void *context)
+{
+    struct stat status;
+
+    if (!has_own_file(writer, &status) || !find_path(writer->fd, &status, path))
+        return false;
+    if (ftruncate(writer->fd, 0) < 0)
+        writer_fail(writer, errno, NULL);
+    writer->flush_lent = flush;
+    writer->lent_context = context;
+    return true;
+}
+
+void writer_reclaim_file(struct writer *writer)
+{
+    writer->flush_lent = NULL;
 }

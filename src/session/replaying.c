@@ -78,11 +78,13 @@ int session_print_events(struct session *session, int fd, struct error *err)
     int64_t format = session->options.oformat;
     int rc;
 
-    if (format != OUTPUT_TEXT && format != OUTPUT_JSON && format != OUTPUT_PERFETTO)
+    if (format != OUTPUT_TEXT && format != OUTPUT_JSON && format != OUTPUT_PERFETTO &&
+        format != OUTPUT_SQLITE)
         return error_set(err, -EINVAL,
                          "this output format shows aggregations, so it needs a script");
     writer_init(&session->writer, fd, NULL);
     session->values.options = &session->options;
+    session->values.trace = &session->replay.trace;
     if (format != OUTPUT_TEXT &&
         !(session->output = output_create(&session->writer, &session->values)))
         return error_no_memory(err);

@@ -150,6 +150,8 @@ int session_compile(struct session *session, const struct script_source *sources
         return rc;
 
     bool records_fields = session->sink && session->recording == SESSION_RECORD_FIELDS;
+    bool fills_tables =
+        session->options.oformat == OUTPUT_SQLITE && !session->sink && !session->is_replay;
     const struct script_setup setup = {
         .sources = sources,
         .source_count = source_count,
@@ -159,7 +161,7 @@ int session_compile(struct session *session, const struct script_source *sources
         .options = &session->options,
         .catalog = session->catalog,
         .oracle = oracle_for(session),
-        .fill_body = records_fields ? own_fields_write : NULL,
+        .fill_body = records_fields || fills_tables ? own_fields_write : NULL,
         .always_records = session->sink && !records_fields,
     };
 

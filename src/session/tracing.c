@@ -109,6 +109,8 @@ static int create_engine(struct session *session)
         .options = &session->options,
         .catalog = session->catalog,
         .engine = session->engine,
+        .script = session->script,
+        .trace = session->is_replay ? &session->replay.trace : NULL,
         .keeps_events = session->sink != NULL,
         .target = setup.target_count ? target_space(setup.targets[0]) : NULL,
     };

@@ -3,44 +3,16 @@
 import json
 import os
 import re
-import shutil
 import signal
 from xml.etree import ElementTree
 
 import pytest
 
 from harness import wait_until
-from harness.guest import CACHE
+from harness.formats import HOSTILE, json_lines, results, run_reader
 
-HOSTILE = r'"</text>]]>&\"\\;\n\033[1m\377 \357\277\276é"'
 SVG = "{http://www.w3.org/2000/svg}"
 STACKS = "pid$target::leaf:entry { @[ustack()] = count(); }"
-
-
-def results(dowse, oformat, script, *command):
-    """The results as bytes, which must be UTF-8, and the messages."""
-    path = dowse.sandbox.folder / "results"
-    target = ["-c", " ".join(map(str, command))] if command else []
-    done = dowse.run("-x", f"oformat={oformat}", "-o", path, "-n", script, *target)
-    assert done.status == 0, done.stderr
-    return path.read_bytes().decode(), done.stderr
-
-
-def json_lines(dowse, script, *command):
-    text, _ = results(dowse, "json", script, *command)
-    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
-    return [json.loads(line) for line in text.split("\n")[:-1]]
-
-
-def run_reader(sandbox, name, *arguments, **options):
-    program = shutil.which(name)
-    if not program and (CACHE / "bin" / name).exists():
-        program = shutil.copy(CACHE / "bin" / name, sandbox.folder)  # The cache may be private.
-    if not program:
-        pytest.skip(f"{name} is missing: run scripts/install-packages readers")
-    done = sandbox.run(program, *arguments, **options)
-    assert done.status == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture
@@ -202,6 +174,27 @@ def test_metrics_do_not_take_each_others_names(dowse_once, sandbox):
     run_reader(sandbox, "promtool", "check", "metrics", stdin=text)
 
 
+def test_no_metric_or_series_is_written_twice(dowse_once, sandbox):
+    script = r"""BEGIN { @ = sum(1); @aggregation = sum(2); @total = max(3); @total_value = min(4);
+        @count = quantize(5); @sum = percentiles(6); @early = count(); printa(@early);
+        @keys["\377"] = count(); @keys["\\377"] = count(); exit(0); }"""
+    text = dowse_once.run("-qxoformat=openmetrics", "-n", script).stdout
+    series = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len(dict(series)) == len(series) and len(re.findall("# TYPE", text)) == 8
+    assert (dict(series)["dowse_aggregation"], dict(series)["dowse_total_value"]) == ("2", "4")
+    run_reader(sandbox, "promtool", "check", "metrics", stdin=text)
+
+
+def test_metrics_with_buckets_have_exact_sums(dowse, sandbox):
+    script = """BEGIN { for (i = 1; i <= 100; i++) { @all = percentiles(i); @a = quantize(i, 3);
+        @low = lquantize(-i, 0, 10); @c = quantize(1LL << 62, 4); } exit(0); }"""
+    text, _ = results(dowse, "openmetrics", script)
+    wanted = ["all_sum 5050", "all_count 100", 'all{quantile="0.9"} 90', "a_sum 15150"]
+    wanted += ["a_count 300", "low_sum -5050", f"c_sum {400 * 2**62}"]
+    assert {f"dowse_{line}" for line in wanted} <= set(text.splitlines())
+    run_reader(sandbox, "promtool", "check", "metrics", stdin=text)
+
+
 def test_a_metrics_file_is_always_whole(dowse_once, sandbox):
     path = sandbox.folder / "dowse.prom"
     script = "tick-1ms { @ticks = count(); printa(@ticks); }"
@@ -226,6 +219,7 @@ def test_a_replay_gives_the_live_results(dowse_once, stacks, oformat):
     script = probe + "{ @[probefunc, arg0 % 2] = count(); }"
     recorded = dowse_once.run("record", "-o", "trace", "-n", probe, "-c", f"{stacks} deep")
     assert recorded.status == 0, recorded.stderr
+    script = "#pragma D option host=here\n" + script
     replayed = dowse_once.run("replay", "trace", "-x", f"oformat={oformat}", "-n", script)
     assert "30" in replayed.stdout
     assert replayed.stdout == results(dowse_once, oformat, script, stacks, "deep")[0]

@@ -29,6 +29,14 @@ int64_t figure_clamp(struct figure figure)
     return isnan(real) ? 0 : (int64_t)real;
 }
 
+int64_t figure_round(struct figure figure, bool *is_inexact)
+{
+    int64_t whole = figure_clamp(figure.is_real ? figure_of_real(round(figure.real)) : figure);
+
+    *is_inexact |= (long double)whole != figure_real(figure);
+    return whole;
+}
+
 struct figure figure_divide(struct figure figure, int64_t divisor)
 {
     if (divisor == 1)

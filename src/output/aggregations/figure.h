@@ -45,6 +45,9 @@ long double figure_real(struct figure figure);
 /* Drops any fraction, and stops at the ends of the type's range. A NaN gives 0. */
 int64_t figure_clamp(struct figure figure);
 
+/* As figure_clamp, but to the nearest integer. It sets *is_inexact if that changes the value. */
+int64_t figure_round(struct figure figure, bool *is_inexact);
+
 /* The divisor is not 0. */
 struct figure figure_divide(struct figure figure, int64_t divisor);
 

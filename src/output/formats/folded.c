@@ -1,18 +1,10 @@
 #include "output/formats/folded.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "output/formats/snapshots.h"
-
-static bool has_stack(const struct dif_aggregation *aggregation)
-{
-    for (uint32_t i = 0; i < aggregation->keys.count; i++)
-        if (aggregation->keys.items[i].kind == DIF_FIELD_STACK)
-            return true;
-    return false;
-}
+#include "output/formats/stack_keys.h"
 
 /* Ends with a semicolon. The frame can have none of its own, and no newline. */
 static void append_frame(struct text *out, const struct value *frame)
@@ -29,68 +21,46 @@ static void append_frame(struct text *out, const struct value *frame)
     text_puts(out, out->length == start ? "-;" : ";");
 }
 
-/* Without their offsets, the calls that one function makes share a frame. */
 static void append_stack(struct text *out, const struct value *stack)
 {
     const char *last = stack->size ? memrchr(stack->bytes, '\n', stack->size) : NULL;
     size_t whole = last ? (size_t)(last + 1 - stack->bytes) : 0;
 
     if (whole < stack->size)
-        text_puts(out, "[cut to strsize];");
+        text_puts(out, STACK_KEYS_CUT ";");
     for (size_t end = whole; end > 0;) {
         const char *before = memrchr(stack->bytes, '\n', end - 1);
         struct value frame = {.field = stack->field, .bytes = before ? before + 1 : stack->bytes};
         size_t start = (size_t)(frame.bytes - stack->bytes);
-        const char *plus = memrchr(frame.bytes, '+', end - start);
-        bool has_offset = plus && stack->bytes + end - plus > 3 && memcmp(plus, "+0x", 3) == 0;
 
-        frame.size = has_offset ? (size_t)(plus - frame.bytes) : end - 1 - start;
+        frame.size = stack_keys_trim_offset(frame.bytes, end - 1 - start);
         append_frame(out, &frame);
         end = start;
     }
 }
 
-/* A recording keeps a stack as its text: a line for each module`function. */
-static bool is_stack(const struct value *key)
-{
-    if (key->field->kind != DIF_FIELD_STRING)
-        return key->field->kind == DIF_FIELD_STACK;
-
-    const char *end = memchr(key->bytes, '\n', key->size);
-    return end && memchr(key->bytes, '`', (size_t)(end - key->bytes));
-}
-
 static void append_keys(struct text *out, const struct value *keys, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!is_stack(&keys[i]))
+        if (!stack_keys_is_stack(&keys[i]))
             append_frame(out, &keys[i]);
     for (size_t i = count; i-- > 0;)
-        if (is_stack(&keys[i]))
+        if (stack_keys_is_stack(&keys[i]))
             append_stack(out, &keys[i]);
 }
 
-bool folded_append(struct text *out, const struct dif_program *program, const struct table *table,
-                   size_t column)
+void folded_append(struct text *out, const struct dif_program *program, const struct table *table,
+                   size_t column, bool *has_rounded)
 {
     const struct dif_aggregation *aggregation = &table->columns[column]->aggregation;
-    size_t with_stacks = 0;
-    bool is_alone;
-
-    for (size_t i = 0; i < program->aggregations.count; i++)
-        with_stacks += has_stack(&program->aggregations.items[i]);
-    if (with_stacks > 0 && !has_stack(aggregation))
-        return false;
-    is_alone = (with_stacks > 0 ? with_stacks : program->aggregations.count) == 1;
+    bool is_alone = stack_keys_count_shown(program) == 1;
 
     for (size_t row = 0; row < table->row_count && !out->failed; row++) {
         struct result result = table_result(table, row, column);
-        struct figure weight = result_value(&result);
+        int64_t weight = figure_round(result_value(&result), has_rounded);
         size_t start = out->length;
 
-        if (weight.is_real)
-            weight.real = round(weight.real);
-        if (figure_clamp(weight) <= 0)
+        if (weight <= 0)
             continue;
         if (!is_alone)
             text_printf(out, "@%s;", aggregation->name);
@@ -98,9 +68,8 @@ bool folded_append(struct text *out, const struct dif_program *program, const st
         if (out->length == start)
             text_puts(out, "-;");
         out->length -= !out->failed;
-        text_printf(out, " %" PRId64 "\n", figure_clamp(weight));
+        text_printf(out, " %" PRId64 "\n", weight);
     }
-    return true;
 }
 
 int folded_read(struct folded_stacks *list, struct text *lines)

@@ -10,11 +10,10 @@
 
 /*
  * Appends a line for each row of one aggregation whose value is positive. Keys that are no stacks
- * come first, as outer frames. Returns false, with nothing done, if the script has aggregations
- * with stacks and this is not one of them.
+ * come first, as outer frames. It sets *has_rounded if a value had to be made a whole number.
  */
-bool folded_append(struct text *out, const struct dif_program *program, const struct table *table,
-                   size_t column);
+void folded_append(struct text *out, const struct dif_program *program, const struct table *table,
+                   size_t column, bool *has_rounded);
 
 struct folded_stack {
     const char *frames; /* parted by semicolons; with no NUL */

@@ -82,7 +82,7 @@ static void append_real(struct text *out, double real, bool is_float)
         text_printf(out, "\"%f\"", real);
 }
 
-static void append_value(struct text *out, const struct value *value)
+void json_value(struct text *out, const struct value *value)
 {
     if (value->field->kind == DIF_FIELD_FLOAT)
         append_real(out, value_real(value->integer, value->field->size),
@@ -103,7 +103,7 @@ static void append_values(struct text *out, const struct value *values, size_t c
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             text_append(out, ",", 1);
-        append_value(out, &values[i]);
+        json_value(out, &values[i]);
     }
     text_append(out, "]", 1);
 }
@@ -136,7 +136,7 @@ void json_add_action(struct text *actions, struct text *scratch,
         break;
     case DIF_ACTION_PRINT:
         text_puts(actions, "\"print\",\"value\":");
-        append_value(actions, &values[1]);
+        json_value(actions, &values[1]);
         dump_printed(scratch, values, context->options->printsize);
         append_text(actions, scratch);
         break;
@@ -145,12 +145,12 @@ void json_add_action(struct text *actions, struct text *scratch,
         if (values[0].bytes && dump_is_text(values[0].field->type, values[0].bytes))
             json_string(actions, values[0].bytes, strnlen(values[0].bytes, values[0].size));
         else
-            append_value(actions, &values[0]);
+            json_value(actions, &values[0]);
     }
     text_append(actions, "}", 1);
 }
 
-static void append_item(void *context, const struct trace_item *item)
+void json_append_item(void *context, const struct trace_item *item)
 {
     struct text *out = context;
 
@@ -177,7 +177,7 @@ static void append_item(void *context, const struct trace_item *item)
 void json_add_event(struct text *actions, struct text *scratch, struct trace_source *source)
 {
     text_puts(actions, "{\"action\":\"event\",\"fields\":{");
-    source->operations->visit(source, append_item, actions);
+    source->operations->visit(source, json_append_item, actions);
     text_puts(actions, "}");
     scratch->length = 0;
     if (source->operations->print && source->operations->print(source, scratch))
@@ -215,13 +215,18 @@ static void append_buckets(struct text *out, const struct result *result)
     text_append(out, "]", 1);
 }
 
+void json_figure(struct text *out, struct figure figure, bool is_float)
+{
+    if (figure.is_real)
+        append_real(out, figure.real, is_float);
+    else
+        figure_append(out, figure, 0);
+}
+
 static void append_figure(struct text *out, const char *name, struct figure figure)
 {
     text_printf(out, ",\"%s\":", name);
-    if (figure.is_real)
-        append_real(out, figure.real, false);
-    else
-        figure_append(out, figure, 0);
+    json_figure(out, figure, false);
 }
 
 void json_row_members(struct text *out, const struct table *table, size_t row, size_t column)

@@ -7,11 +7,13 @@
 
 #include "output/formats/flamegraph.h"
 #include "output/formats/snapshots.h"
+#include "output/formats/stack_keys.h"
 
 struct stacks_output {
     struct snapshot_output base;
     bool left_out_aggregations;
     bool has_stacks;
+    bool has_rounded;
 };
 
 static void take_snapshots(struct output *output, const struct table *table)
@@ -21,8 +23,10 @@ static void take_snapshots(struct output *output, const struct table *table)
     for (size_t column = 0; column < table->column_count; column++) {
         struct text *text = snapshots_replace(&self->base, table->columns[column]);
 
-        if (text && !folded_append(text, output->context->program, table, column))
+        if (!stack_keys_shows(output->context->program, &table->columns[column]->aggregation))
             self->left_out_aggregations = true;
+        else if (text)
+            folded_append(text, output->context->program, table, column, &self->has_rounded);
     }
 }
 
@@ -57,12 +61,8 @@ static const char *remark(struct output *output)
 {
     const struct stacks_output *self = (const struct stacks_output *)output;
 
-    if (!self->has_stacks)
-        return "there are no stacks to show; they come from an aggregation such as "
-               "@[ustack()] = count()";
-    if (self->left_out_aggregations)
-        return "this -x oformat left out the aggregations that have no stack for a key";
-    return snapshots_remark(&self->base);
+    return stack_keys_remark(self->has_stacks, self->left_out_aggregations, self->has_rounded)
+               ?: snapshots_remark(&self->base);
 }
 
 static const char *draw(struct output *output)
