@@ -23,7 +23,7 @@ static const struct flag flags[] = {
     {'i', "ID", NULL, "trace probe-id [[predicate] action]"},
     {'s', "FILE", NULL, "run the D script in a file"},
     {'c', "COMMAND", NULL, "run a command, and trace until it ends"},
-    {'p', "PID", NULL, "attach to a process, and trace until it ends"},
+    {'p', "PID,...", NULL, "attach to processes, and trace until they end"},
     {'l', NULL, NULL, "list the matching probes, or all of them"},
     {'v', NULL, NULL, "show more about each probe"},
     {'e', NULL, NULL, "compile the script, and stop"},
@@ -99,14 +99,21 @@ static int add_command(struct request *request, const char *line, struct error *
     return rc < 0 ? rc : pushed(vector_push(&request->targets, target), err);
 }
 
-static int add_process(struct request *request, const char *text, struct error *err)
+/* pids: PID {, PID} */
+static int add_processes(struct request *request, const char *text, struct error *err)
 {
     char *end;
-    long pid = strtol(text, &end, 10);
+    int rc;
 
-    if (*end || pid <= 0 || pid > INT_MAX)
-        return error_set(err, -EINVAL, "invalid pid: %s", text);
-    return pushed(vector_push(&request->targets, (struct request_target){.pid = (int)pid}), err);
+    for (const char *at = text;; at = end + 1) {
+        long pid = strtol(at, &end, 10);
+
+        if ((*end && *end != ',') || pid <= 0 || pid > INT_MAX)
+            return error_set(err, -EINVAL, "invalid pid: %s", text);
+        rc = pushed(vector_push(&request->targets, (struct request_target){.pid = (int)pid}), err);
+        if (rc < 0 || !*end)
+            return rc;
+    }
 }
 
 /* The modes are in order of precedence. */
@@ -130,7 +137,7 @@ static int apply_flag(struct request *request, const struct flag *flag, const ch
     case 'c':
         return add_command(request, operand, err);
     case 'p':
-        return add_process(request, operand, err);
+        return add_processes(request, operand, err);
     case 'x':
         return add_assignment(request, operand, err);
     case 'o':

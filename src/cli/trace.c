@@ -31,10 +31,24 @@ static int add_script(struct dowse *dowse, const struct request_script *script)
     }
 }
 
-static int add_target(struct dowse *dowse, const struct request_target *target)
+/* A process that has ended or refuses is named and left out, unless it is the last hope. */
+static int add_targets(struct dowse *dowse, const struct request *request)
 {
-    return target->command ? dowse_spawn(dowse, (const char *const *)target->command)
-                           : dowse_attach(dowse, target->pid);
+    bool has_target = false;
+
+    for (size_t i = 0; i < request->targets.count; i++) {
+        const struct request_target *target = &request->targets.items[i];
+        int rc = target->command ? dowse_spawn(dowse, (const char *const *)target->command)
+                                 : dowse_attach(dowse, target->pid);
+
+        if (rc >= 0)
+            has_target = true;
+        else if (!target->command && (has_target || i + 1 < request->targets.count))
+            client_say(dowse_error(dowse));
+        else
+            return rc;
+    }
+    return 0;
 }
 
 static int compile(struct dowse *dowse)
@@ -61,8 +75,8 @@ static int prepare(struct dowse *dowse, const struct request *request)
         rc = add_script(dowse, &request->scripts.items[i]);
     for (size_t i = 0; rc >= 0 && i < request->arguments.count; i++)
         rc = dowse_add_argument(dowse, request->arguments.items[i]);
-    for (size_t i = 0; rc >= 0 && i < request->targets.count; i++)
-        rc = add_target(dowse, &request->targets.items[i]);
+    if (rc >= 0)
+        rc = add_targets(dowse, request);
     for (size_t i = 0; rc >= 0 && i < request->traces.count; i++)
         rc = dowse_add_trace(dowse, request->traces.items[i]);
     if (rc < 0)

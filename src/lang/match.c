@@ -1,5 +1,6 @@
 #include "lang/match.h"
 
+#include <stdio.h>
 #include <string.h>
 
 struct search {
@@ -64,6 +65,30 @@ static const char *take_function(char **text)
     return second + 1;
 }
 
+static const char *as_written(const struct description *description, int *length)
+{
+    const char *written = description->location.source->text + description->location.offset;
+
+    *length = (int)lexer_description_length(written);
+    return written;
+}
+
+static bool mentions_target(const struct description *description)
+{
+    int length;
+    const char *written = as_written(description, &length);
+
+    return memmem(written, (size_t)length, "$target", strlen("$target")) != NULL;
+}
+
+static bool ends_in_number(const char *text, int number)
+{
+    char digits[3 * sizeof(number)];
+    size_t length = (size_t)snprintf(digits, sizeof(digits), "%d", number);
+
+    return strlen(text) > length && strcmp(text + strlen(text) - length, digits) == 0;
+}
+
 /* Fields are counted from the right, from the one that the specifier names. */
 static bool split(struct compiler *compiler, struct description *description,
                   enum script_specifier specifier)
@@ -80,6 +105,8 @@ static bool split(struct compiler *compiler, struct description *description,
     if (text)
         return compiler_refuse(compiler, description->location, D_PDESC_INVAL,
                                "the probe description '%s' has too many fields", description->text);
+    description->names_target = compiler->setup.target && mentions_target(description) &&
+                                ends_in_number(out->provider, compiler->setup.target);
     return true;
 }
 
@@ -119,10 +146,16 @@ static bool search_names(struct search *search, struct description *description,
                          enum script_specifier specifier)
 {
     struct compiler *compiler = search->compiler;
+    struct catalog *catalog = compiler->setup.catalog;
 
-    return (description->fields.name || split(compiler, description, specifier)) &&
-           compiler_accept(compiler, catalog_match(compiler->setup.catalog, &description->fields,
-                                                   collect, search, compiler->err));
+    if (!description->fields.name && !split(compiler, description, specifier))
+        return false;
+    return compiler_accept(
+        compiler,
+        description->names_target
+            ? catalog_match_targets(catalog, &description->fields, compiler->setup.target, collect,
+                                    search, compiler->err)
+            : catalog_match(catalog, &description->fields, collect, search, compiler->err));
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -154,6 +187,7 @@ bool match_descriptions(struct compiler *compiler, struct description *descripti
         if (!(specifier == SCRIPT_BY_ID ? search_ids(&search, one)
                                         : search_names(&search, one, specifier)))
             return false;
+        one->has_matched |= search.found;
         if (!search.found && !out->barren)
             out->barren = one;
     }
@@ -178,13 +212,13 @@ const struct probe *match_current_probe(struct compiler *compiler)
 
 void match_report_barren(struct compiler *compiler, const struct description *description)
 {
-    const char *written = description->location.source->text + description->location.offset;
-    int length = (int)lexer_description_length(written);
+    int length;
+    const char *written = as_written(description, &length);
     const char *tag = "D_PDESC_ZERO";
     struct text cause = {0};
     struct text message = {0};
 
-    if (!compiler->setup.target && memmem(written, (size_t)length, "$target", 7))
+    if (!compiler->setup.target && mentions_target(description))
         text_puts(&cause, "$target needs a process; give -c COMMAND or -p PID");
     else if (description->fields.name)
         tag = catalog_explain(compiler->setup.catalog, &description->fields, &cause);

@@ -51,6 +51,8 @@ struct description {
     const char *text; /* with its macros expanded */
     struct location location;
     struct probe_description fields; /* all NULL until it is first matched */
+    bool names_target;               /* its provider ends in $target */
+    bool has_matched;
     struct description *next;
 };
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -21,6 +22,7 @@ struct catalog {
     struct map shared;
     struct text identity; /* scratch */
     VECTOR(struct offered_process) processes;
+    VECTOR(int) opened; /* by open_process */
     catalog_opener *open_process;
     void *opener_context;
     struct kernel kernel;
@@ -64,6 +66,7 @@ void catalog_destroy(struct catalog *catalog)
     vector_release(&catalog->recorded);
     kernel_release(&catalog->kernel);
     vector_release(&catalog->processes);
+    vector_release(&catalog->opened);
     vector_release(&catalog->probes);
     text_release(&catalog->identity);
     map_release(&catalog->shared);
@@ -151,6 +154,8 @@ static int open_named_process(struct catalog *catalog, const char *provider, str
     if (pid <= 0 || !catalog->open_process || catalog_find_process(catalog, pid) ||
         (strncmp(provider, "pid", strlen("pid")) != 0 && catalog->processes.count > 0))
         return 0;
+    if (vector_push(&catalog->opened, pid) < 0)
+        return error_no_memory(err);
     return catalog->open_process(catalog->opener_context, pid, err);
 }
 
@@ -322,6 +327,42 @@ int catalog_match(struct catalog *catalog, const struct probe_description *descr
     for (size_t i = 0; rc >= 0 && i < provider_count(catalog); i++)
         rc = providers[i]->match(&search);
     return rc < 0 ? rc : 0;
+}
+
+static bool is_further_target(const struct catalog *catalog, size_t index)
+{
+    int pid = catalog->processes.items[index].pid;
+
+    for (size_t i = 0; i < catalog->opened.count; i++)
+        if (catalog->opened.items[i] == pid)
+            return false;
+    while (index--)
+        if (catalog->processes.items[index].pid == pid)
+            return false;
+    return true;
+}
+
+int catalog_match_targets(struct catalog *catalog, const struct probe_description *description,
+                          int target, catalog_visitor *visit, void *context, struct error *err)
+{
+    int stem = (int)strlen(description->provider) - snprintf(NULL, 0, "%d", target);
+    struct probe_description other = *description;
+    struct text provider = {0};
+    int rc = catalog_match(catalog, description, visit, context, err);
+
+    for (size_t i = 0; rc == 0 && i < catalog->processes.count; i++) {
+        int pid = catalog->processes.items[i].pid;
+
+        if (pid == target || !is_further_target(catalog, i))
+            continue;
+        provider.length = 0;
+        text_printf(&provider, "%.*s%d", stem, description->provider, pid);
+        other.provider = text_string(&provider);
+        rc = provider.failed ? error_no_memory(err)
+                             : catalog_match(catalog, &other, visit, context, err);
+    }
+    text_release(&provider);
+    return rc;
 }
 
 int probe_find_signature(const struct probe *probe, const struct signature **out, struct error *err)

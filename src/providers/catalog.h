@@ -60,6 +60,13 @@ typedef int catalog_visitor(void *context, const struct probe *probe);
 int catalog_match(struct catalog *catalog, const struct probe_description *description,
                   catalog_visitor *visit, void *context, struct error *err);
 
+/*
+ * The same, for a description whose provider ends in $target, which was written out as `target`. It
+ * stands for every process, but for those that were opened because a description names them.
+ */
+int catalog_match_targets(struct catalog *catalog, const struct probe_description *description,
+                          int target, catalog_visitor *visit, void *context, struct error *err);
+
 /* Leaves *out NULL for a probe that has no typed arguments. */
 int probe_find_signature(const struct probe *probe, const struct signature **out,
                          struct error *err);

@@ -1,5 +1,6 @@
 #include <link.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -114,6 +115,31 @@ struct tracee *target_tracee(const struct target *target)
 enum target_stage target_stage(const struct target *target)
 {
     return target->stage;
+}
+
+static bool runs_one_of(const struct target *target, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < space_object_count(target->space); i++) {
+        const struct object *object = space_object(target->space, i);
+
+        for (size_t k = 0; object->is_executable && k < count; k++)
+            if (strcmp(object->name, names[k]) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool target_is_wrapper(const struct target *target)
+{
+    static const char *const shells[] = {"sh",  "ash",   "bash", "busybox", "dash",
+                                         "ksh", "ksh93", "mksh", "zsh"};
+    static const char *const launchers[] = {"choom",   "chroot", "chrt",    "env",     "ionice",
+                                            "nice",    "nohup",  "numactl", "prlimit", "setarch",
+                                            "setpriv", "stdbuf", "taskset"};
+
+    return target->was_spawned &&
+           (runs_one_of(target, launchers, ARRAY_LENGTH(launchers)) ||
+            (target->tracee->is_script && runs_one_of(target, shells, ARRAY_LENGTH(shells))));
 }
 
 int target_named_pid(const struct target *target)

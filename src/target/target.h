@@ -50,6 +50,9 @@ struct space *target_space(const struct target *target);
 struct tracee *target_tracee(const struct target *target);
 enum target_stage target_stage(const struct target *target);
 
+/* Whether it is a command whose job is likely to be an exec: a shell script, or env and its kin. */
+bool target_is_wrapper(const struct target *target);
+
 /* The pid in its probes' names: its own if the user named it, and otherwise that ancestor's. */
 int target_named_pid(const struct target *target);
 

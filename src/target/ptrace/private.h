@@ -39,6 +39,7 @@ struct tracee {
     int parent;
     int descriptor; /* a pidfd */
     int memory;     /* /proc/PID/mem, which stays with the program that it was opened on */
+    bool is_script; /* spawned from a file that starts with #! */
     bool never_ran; /* spawned, and not yet released */
     VECTOR(struct held_thread) threads; /* the first one makes the system calls */
     sigset_t deferred;                  /* dowse's own signals, blocked until the release */

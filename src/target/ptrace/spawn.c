@@ -3,6 +3,7 @@
  *
  * Until the first release the command dies with dowse, so it never runs half prepared.
  */
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -155,11 +156,39 @@ static int run_to_exec(struct tracee *tracee, int socket, struct error *err)
     return explain_early_end(tracee->pid, err);
 }
 
+static bool is_script(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    char start[2] = {0};
+    bool found = descriptor >= 0 && read(descriptor, start, sizeof(start)) == sizeof(start) &&
+                 memcmp(start, "#!", sizeof(start)) == 0;
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return found;
+}
+
+/* In "#!/usr/bin/env python3", env only finds the interpreter, and that is the program to trace. */
+static int pass_over_env(struct tracee *tracee, struct error *err)
+{
+    char link[PROCFS_PATH_SIZE];
+    char program[PATH_MAX] = {0};
+
+    procfs_path(link, tracee->pid, "exe");
+    if (readlink(link, program, sizeof(program) - 1) < 0 || strcmp(basename(program), "env") != 0)
+        return 0;
+    tracee_request(PTRACE_CONT, tracee->pid, 0, 0);
+    return tracee_run_until(tracee, EXEC_STOP) < 0 ? explain_early_end(tracee->pid, err)
+                                                   : tracee_check_privilege(link, err);
+}
+
 static int load_command(struct tracee *tracee, int socket, struct error *err)
 {
     char path[PROCFS_PATH_SIZE];
     int rc = run_to_exec(tracee, socket, err);
 
+    if (rc == 0 && tracee->is_script)
+        rc = pass_over_env(tracee, err);
     if (rc == 0)
         rc = tracee_check_machine(procfs_path(path, tracee->pid, "exe"), err);
     if (rc == 0)
@@ -188,6 +217,7 @@ static int start_command(const char *path, char *const *argv, struct tracee **ou
     close(sockets[1]);
     if (rc == 0) {
         (*out)->never_ran = true;
+        (*out)->is_script = is_script(path);
         rc = load_command(*out, sockets[0], err);
         if (rc < 0)
             tracee_destroy(*out);

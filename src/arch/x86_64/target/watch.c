@@ -135,6 +135,8 @@ int tracee_watch_exec(int pid, int tid, tracee_go_ahead *go, void *context, stru
         rc = watch(tracee, &tid, PTRACE_O_TRACEEXEC, go, context, err);
     if (rc <= 0)
         return finish(tracee, rc ? rc : -ESRCH, out);
+    /* If the thread's id has changed, ptrace refuses the new one until this stop is consumed. */
+    waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
     rc = take_held(tracee, err);
     if (rc == 0) {
         /* The thread is still inside execve, which will return 0. */
