@@ -1,5 +1,4 @@
 sources += files('engine.c', 'matcher.c', 'ticks.c')
-sources += files('delivery.c')
 subdir('process')
 subdir('replay')
 subdir('kernel')

@@ -4,8 +4,8 @@
 #include <bpf/libbpf.h>
 #include <string.h>
 
-#include "engine/delivery.h"
 #include "executor/bpf/state.h"
+#include "executor/delivery.h"
 #include "runtime/clock.h"
 
 static int deliver(const struct ebpf_machine *machine, const void *bytes)

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/delivery.h"
 #include "executor/bpf/state.h"
+#include "executor/delivery.h"
 #include "runtime/system.h"
 
 enum {

@@ -8,8 +8,9 @@
 #define DOWSE_EXECUTOR_BPF_MACHINE_H
 
 #include "codegen/bpf/site.h"
-#include "engine/engine.h"
+#include "executor/sink.h"
 #include "executor/split.h"
+#include "lang/script.h"
 
 struct ebpf_machine;
 

@@ -3,7 +3,7 @@
  */
 #include <string.h>
 
-#include "engine/delivery.h"
+#include "executor/delivery.h"
 #include "executor/native/state.h"
 #include "runtime/system.h"
 

@@ -12,7 +12,7 @@
 #include "dif/compact.h"
 #include "dif/interpret.h"
 #include "dif/run.h"
-#include "engine/delivery.h"
+#include "executor/delivery.h"
 #include "executor/native/identity.h"
 #include "executor/native/image.h"
 #include "executor/native/layout.h"

@@ -7,7 +7,8 @@
 #ifndef DOWSE_EXECUTOR_NATIVE_MACHINE_H
 #define DOWSE_EXECUTOR_NATIVE_MACHINE_H
 
-#include "engine/engine.h"
+#include "executor/sink.h"
+#include "lang/script.h"
 #include "runtime/firing.h"
 
 struct machine;

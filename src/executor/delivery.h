@@ -1,10 +1,10 @@
 /*
  * delivery.h - hands what firings have produced to a sink, wherever they ran.
  */
-#ifndef DOWSE_ENGINE_DELIVERY_H
-#define DOWSE_ENGINE_DELIVERY_H
+#ifndef DOWSE_EXECUTOR_DELIVERY_H
+#define DOWSE_EXECUTOR_DELIVERY_H
 
-#include "engine/engine.h"
+#include "executor/sink.h"
 #include "runtime/ring.h"
 
 /* The header's size and epid have been checked. `execname` may be NULL. */

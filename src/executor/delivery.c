@@ -1,4 +1,4 @@
-#include "engine/delivery.h"
+#include "executor/delivery.h"
 
 #include <string.h>
 

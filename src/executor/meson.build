@@ -1,0 +1,3 @@
+sources += files('delivery.c')
+subdir('native')
+subdir('bpf')
