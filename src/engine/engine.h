@@ -13,6 +13,7 @@
 #include "base/options.h"
 #include "engine/matcher.h"
 #include "executor/sink.h"
+#include "executor/split.h"
 #include "lang/script.h"
 #include "target/tree.h"
 
@@ -28,6 +29,7 @@ struct engine_setup {
     struct target *const *targets; /* those that the user named */
     size_t target_count;
     struct replay *replay; /* NULL when tracing live */
+    struct split *split;   /* NULL unless the other live engine runs part of the script */
     struct engine_sink sink;
 };
 

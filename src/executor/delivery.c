@@ -15,8 +15,9 @@ int engine_deliver(const struct engine_sink *sink, const struct record_header *h
                                             header->timestamp, body, header->size - sizeof(*header),
                                             header->kind == RECORD_COMPACT, execname});
     memcpy(&fault, body, sizeof(fault));
-    return sink->fault(sink->context, &(struct fault_report){header->epid, (enum fault)fault.fault,
-                                                             fault.instruction, fault.value});
+    return sink->fault(sink->context,
+                       &(struct fault_report){header->epid, (enum fault)fault.fault,
+                                              fault.instruction, fault.value, header->timestamp});
 }
 
 void engine_report_drops(const struct engine_sink *sink, const uint64_t totals[DROP_COUNT],

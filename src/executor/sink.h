@@ -30,6 +30,7 @@ struct fault_report {
     enum fault fault;
     uint32_t instruction;
     uint64_t value; /* the address, size or index at fault */
+    uint64_t timestamp;
 };
 
 /* What one key has gathered since the last collection. The key and the bucket are untrusted. */
@@ -53,6 +54,8 @@ struct engine_sink {
     void (*notice)(void *context, const char *message);
     /* May be NULL. Takes compact records from the front of a run, in place of `record`. */
     int (*run)(void *context, struct event_run *run);
+    /* May be NULL. The native executor has delivered all its records up to this time. */
+    void (*horizon)(void *context, uint64_t time);
 };
 
 enum engine_state {

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "runtime/image.h"
 #include "runtime/ring.h"
@@ -24,6 +25,8 @@ enum {
     FIRING_REGISTERS = 256,
     BUILTIN_STATE_EXTRA = 32,
 };
+
+typedef int clock_reader(clockid_t id, struct timespec *time);
 
 /* What firings know of their process. It lies in the process's private memory. */
 struct environment {
@@ -42,6 +45,11 @@ struct environment {
     int64_t errno_offset; /* from the thread pointer; 0 if unknown */
     char execname[EXECNAME_SIZE];
     uint32_t ancestors[32]; /* the parent first; a zero ends a shorter list */
+
+    /* For a script that is split between the engines; otherwise NULL. */
+    uint8_t *exchange;
+    clock_reader *read_clock; /* the vDSO's clock_gettime, if it needs no system call */
+    uint64_t pid_namespace;   /* its inode */
 
     struct memory_map *memory_map; /* NULL if all reads go through the kernel */
     struct mapped_range main_stack;
@@ -94,6 +102,7 @@ struct firing {
 
     const struct environment *environment;
     uint8_t *globals;
+    uint8_t *shared_row; /* its self-> variables, if they are in the exchange and not in the slot */
     /* dif_execute, for machine code to call. */
     uint64_t (*execute)(struct firing *firing, const uint64_t *operands, uint32_t word);
 
@@ -149,6 +158,14 @@ static inline uint8_t *firing_slot_part(struct firing *firing, struct extent par
 static inline uint8_t *firing_shared_part(const struct firing *firing, struct extent part)
 {
     return (uint8_t *)firing->environment->control + part.offset;
+}
+
+/* Whether the other engine of a split script has stopped tracing. */
+static inline bool environment_is_stopped(const struct environment *environment)
+{
+    return environment->exchange &&
+           __atomic_load_n(&((struct exchange *)environment->exchange)->has_stopped,
+                           __ATOMIC_RELAXED);
 }
 
 /* `value` is the address, size or index at fault. The first fault stands. */

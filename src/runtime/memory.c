@@ -34,7 +34,8 @@ static struct span region_span(struct firing *firing, enum region region)
     case REGION_LOCAL:
         return slot_span(firing, layout->locals);
     case REGION_THREAD:
-        return slot_span(firing, layout->thread_variables);
+        return firing->shared_row ? (struct span){firing->shared_row, layout->thread_variables.size}
+                                  : slot_span(firing, layout->thread_variables);
     case REGION_GLOBAL:
         return (struct span){firing->globals, layout->globals.size};
     case REGION_STRINGS:

@@ -177,5 +177,7 @@ void firing_stop_tracing(struct firing *firing, enum stop_reason reason, int32_t
         store_release(&control->stop, stop);
     else
         (void)compare_and_swap(&control->stop, 0, stop);
+    if (firing->environment->exchange)
+        store_release(&((struct exchange *)firing->environment->exchange)->has_stopped, true);
     __atomic_store_n(&control->table, 0, __ATOMIC_SEQ_CST);
 }

@@ -15,6 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/exchange.h"
 #include "runtime/fault.h"
 #include "runtime/request.h"
 
@@ -80,6 +81,7 @@ struct layout {
     uint64_t first_slot;
     uint64_t slot_size;
     uint32_t slot_count;
+    struct exchange_layout exchange;
 
     /* Within a slot. */
     struct extent locals;

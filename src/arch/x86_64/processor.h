@@ -11,19 +11,20 @@
 #include <sys/platform/x86.h>
 
 #include "arch/x86_64/description.h"
+#include "arch/x86_64/marks.h"
 
-/* Returns the result, or a negative errno. */
+/* Returns the result, or a negative errno. The call is marked as dowse's own; see marks.h. */
 static inline int64_t system_call_array(int64_t number, const uint64_t arguments[6])
 {
     register uint64_t fourth __asm__("r10") = arguments[3];
     register uint64_t fifth __asm__("r8") = arguments[4];
     register uint64_t sixth __asm__("r9") = arguments[5];
 
-    __asm__ volatile("syscall"
+    __asm__ volatile("lea %c[mark](%%rsp), %%r15; syscall"
                      : "+a"(number)
                      : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth),
-                       "r"(fifth), "r"(sixth)
-                     : "rcx", "r11", "memory");
+                       "r"(fifth), "r"(sixth), [mark] "i"(ARCH_AGENT_MARK)
+                     : "rcx", "r11", "r15", "memory");
     return number;
 }
 

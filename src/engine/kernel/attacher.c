@@ -45,7 +45,8 @@ static int add_demand(struct attacher *attacher, const struct enabling *enabling
     const struct probe *probe = enabling->probe;
     demand_list *demands = &attacher->demands[probe->in_kernel.source];
 
-    if (probe->in_kernel.source == KERNEL_NONE && !probe->space)
+    if ((probe->in_kernel.source == KERNEL_NONE && !probe->space) ||
+        !split_gives(attacher->setup->split, probe, ATTACH_IN_KERNEL))
         return 0;
     if (!places[probe->id]) {
         if (vector_push(demands, (struct demand){.probe = probe}) < 0)
@@ -116,7 +117,8 @@ int attacher_plan(struct attacher *attacher, const struct engine_setup *setup, s
         return error_no_memory(err);
     script_enablings(setup->script, &attacher->first_enablings);
     /* There is no telling what a later library or program has. */
-    if (setup->target_count > 0 && (setup->options->zdefs || setup->options->follow))
+    if (setup->target_count > 0 && !setup->split &&
+        (setup->options->zdefs || setup->options->follow))
         attacher->event_size = LARGEST_USER_EVENT;
 
     int rc = plan_events(attacher, &attacher->demands[KERNEL_TRACEPOINT], err);

@@ -167,6 +167,8 @@ static int prepare(struct kernel_engine *self, struct error *err)
     if (rc == -EPERM)
         return error_set(err, rc,
                          "the kernel does not let this process use BPF; " KERNEL_STILL_WORKS);
+    if (rc == 0 && setup->split)
+        rc = ebpf_machine_share(self->machine, setup->split, err);
     if (rc == 0)
         rc = ebpf_machine_enable(self->machine, enablings, count, err);
     if (rc == 0)

@@ -43,15 +43,23 @@ static unsigned choose_guards(const struct following *following, const struct ta
     return guards;
 }
 
+/* In a split script, the kernel has to know the processes that the other engine traces. */
+static int admit(const struct following *following, const struct target *target, struct error *err)
+{
+    return setup_of(following)->split
+               ? ebpf_machine_admit(following->attacher->machine, target_pid(target), err)
+               : 0;
+}
+
 static int arm(void *context, struct target *target, struct error *err)
 {
     struct following *following = context;
     struct attacher *attacher = following->attacher;
     struct placement placement = {0};
-    int rc = 0;
+    int rc = admit(following, target, err);
 
     ebpf_machine_learn_space(attacher->machine, target_space(target));
-    if (following->has_user_probes)
+    if (rc == 0 && following->has_user_probes)
         rc = matcher_place(setup_of(following)->matcher, target, &placement, err);
     if (rc == 0 && placement.probes.count)
         rc = attacher_attach_placed(attacher, &placement, err);
@@ -86,6 +94,8 @@ static void forget(void *context, struct target *target, enum tree_departure why
     struct following *following = context;
 
     attacher_detach_process(following->attacher, target_space(target), why == TREE_REPLACED);
+    if (setup_of(following)->split && why != TREE_REPLACED)
+        ebpf_machine_dismiss(following->attacher->machine, target_pid(target));
 }
 
 /* A guard needs ptrace, and would swallow a debugger's own breakpoint in the loader. */
@@ -139,6 +149,10 @@ int following_start(struct following *following, struct attacher *attacher, stru
 
     int rc = tree_observe(setup->tree, &following->observer, err);
 
+    for (size_t i = 0; rc == 0 && i < tree_count(setup->tree); i++) {
+        rc = admit(following, tree_member(setup->tree, i), err);
+        rc = rc == -ESRCH ? 0 : rc;
+    }
     return rc == 0 && following->has_user_probes ? start_server(following, err) : rc;
 }
 

@@ -145,6 +145,13 @@ int ebpf_machine_admit(struct ebpf_machine *machine, int pid, struct error *err)
     return 0;
 }
 
+void ebpf_machine_dismiss(struct ebpf_machine *machine, int pid)
+{
+    uint64_t key = (uint64_t)pid;
+
+    bpf_map_delete_elem(machine->layout.bindings[EBPF_MEMBERS], &key);
+}
+
 void ebpf_machine_close_exchange(struct ebpf_machine *machine)
 {
     for (size_t i = 0; i < EBPF_WATCHERS; i++)

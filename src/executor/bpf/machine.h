@@ -32,6 +32,7 @@ int ebpf_machine_share(struct ebpf_machine *machine, struct split *split, struct
 
 /* Says that the process is traced, and so shares its self-> variables. It may be said again. */
 int ebpf_machine_admit(struct ebpf_machine *machine, int pid, struct error *err);
+void ebpf_machine_dismiss(struct ebpf_machine *machine, int pid);
 
 /* Learns of the script's enablings. Call it before loading, and again when there are more. */
 int ebpf_machine_enable(struct ebpf_machine *machine, const struct enabling *enablings,

@@ -94,6 +94,15 @@ void clock_start(struct clock_keeper *keeper, struct clock *shared)
     publish(keeper);
 }
 
+bool clock_follow_kernel(struct clock_keeper *keeper)
+{
+    bool counts_cycles = keeper->rate.scale != 0;
+
+    keeper->rate.scale = 0;
+    publish(keeper);
+    return counts_cycles;
+}
+
 void clock_adjust(struct clock_keeper *keeper)
 {
     if (!keeper->rate.scale || clock_monotonic() < keeper->next_adjustment)

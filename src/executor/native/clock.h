@@ -17,6 +17,12 @@ uint64_t clock_monotonic(void);
 
 void clock_start(struct clock_keeper *keeper, struct clock *shared);
 
+/*
+ * Has probes ask the kernel from now on. A count of cycles can be a few microseconds out, and that
+ * would show beside the times of the kernel's probes. Returns whether the vDSO can answer.
+ */
+bool clock_follow_kernel(struct clock_keeper *keeper);
+
 /* Refines the rate if that is due. The probes' time never jumps. */
 void clock_adjust(struct clock_keeper *keeper);
 

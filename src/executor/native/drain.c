@@ -250,6 +250,8 @@ static int drain_rings(struct machine *machine, struct error *err)
     for (uint32_t i = 0; rc == 0 && i < count; i++)
         rc = start_cursor(machine, i, &copies);
     rc = rc < 0 ? error_no_memory(err) : deliver_in_order(machine, horizon);
+    if (rc == 0 && machine->sink->horizon)
+        machine->sink->horizon(machine->sink->context, horizon);
     arena_release(&copies);
     return rc;
 }

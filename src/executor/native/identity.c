@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "arch/processor.h"
 #include "base/vector.h"
+#include "target/procfs/procfs.h"
 
 static FILE *open_entry(uint32_t pid, const char *name)
 {
@@ -49,6 +51,14 @@ static void read_name(uint32_t pid, char name[EXECNAME_SIZE])
     fclose(file);
 }
 
+static uint64_t read_pid_namespace(int pid)
+{
+    char path[PROCFS_PATH_SIZE];
+    struct stat status;
+
+    return stat(procfs_path(path, pid, "ns/pid"), &status) == 0 ? status.st_ino : 0;
+}
+
 void identity_read(int pid, struct environment *environment)
 {
     uint32_t *ancestors = environment->ancestors;
@@ -60,6 +70,8 @@ void identity_read(int pid, struct environment *environment)
     ancestors[0] = environment->ppid;
     for (size_t i = 1; i + 1 < ARRAY_LENGTH(environment->ancestors) && ancestors[i - 1] > 1; i++)
         read_ids(ancestors[i - 1], &ancestors[i], &ignored, &ignored);
+    if (environment->layout.exchange.size)
+        environment->pid_namespace = read_pid_namespace(pid);
     environment->has_rdpid = identity_has_rdpid();
 }
 

@@ -116,6 +116,20 @@ int machine_create(const struct dif_program *program, const struct options *opti
     return 0;
 }
 
+void machine_share(struct machine *machine, const struct split *split)
+{
+    struct environment *own = &machine->environment;
+
+    machine->split = split;
+    machine->has_quick_clock = clock_follow_kernel(&machine->clock);
+    machine->layout.exchange = own->layout.exchange = split->layout;
+    own->exchange = split->memory;
+    own->read_clock = clock_gettime;
+    machine->firing->globals = split->memory + split->layout.globals;
+    /* All of dowse's own probes run in one engine, so its thread needs no row of the exchange. */
+    machine->firing->shared_row = firing_slot_part(machine->firing, own->layout.thread_variables);
+}
+
 void machine_destroy(struct machine *machine)
 {
     if (!machine)
@@ -142,7 +156,8 @@ static int add_own_probes(struct machine *machine, struct image_builder *builder
         const struct probe_clauses *clauses = &builder->probes.items[id];
         size_t offset = 0;
 
-        if (clauses->probe && !clauses->probe->space) {
+        if (clauses->probe && !clauses->probe->space &&
+            split_gives(machine->split, clauses->probe, ATTACH_IN_PROCESS)) {
             offset = image_add(builder, NULL, sizeof(struct image_probe));
 
             int rc = image_put_probe(builder, offset, clauses, err);
@@ -309,6 +324,11 @@ const struct layout *machine_layout(const struct machine *machine)
 bool machine_counts_cycles(const struct machine *machine)
 {
     return machine->clock.rate.scale != 0;
+}
+
+bool machine_uses_vdso_clock(const struct machine *machine)
+{
+    return machine->has_quick_clock;
 }
 
 int machine_descriptor(const struct machine *machine)

@@ -8,6 +8,7 @@
 #define DOWSE_EXECUTOR_NATIVE_MACHINE_H
 
 #include "executor/sink.h"
+#include "executor/split.h"
 #include "lang/script.h"
 #include "runtime/firing.h"
 
@@ -17,6 +18,12 @@ struct machine;
 int machine_create(const struct dif_program *program, const struct options *options,
                    const struct engine_sink *sink, struct machine **out, struct error *err);
 void machine_destroy(struct machine *machine);
+
+/*
+ * Makes this machine the process's side of a split script, whose exchange has been made. It comes
+ * straight after the creation, and the split must outlive the machine.
+ */
+void machine_share(struct machine *machine, const struct split *split);
 
 /*
  * Learns of the script's enablings, whose epids it may then deliver, and loads those of BEGIN, END,
@@ -61,6 +68,9 @@ void machine_unload(struct machine *machine);
 
 /* Whether timestamps come from the cycle counter. */
 bool machine_counts_cycles(const struct machine *machine);
+
+/* Whether they should come from the vDSO. */
+bool machine_uses_vdso_clock(const struct machine *machine);
 
 const struct layout *machine_layout(const struct machine *machine);
 int machine_descriptor(const struct machine *machine);

@@ -35,6 +35,8 @@ struct machine {
     int descriptor;
     struct control *control;
     struct clock_keeper clock;
+    const struct split *split; /* NULL unless the kernel runs part of the script */
+    bool has_quick_clock;      /* in that case: the vDSO tells the time with no system call */
     bool has_processes;
     bool barrier_is_slow; /* some process has not registered for membarrier */
     bool is_stopped;      /* no thread is firing, or ever will */

@@ -52,6 +52,8 @@ __asm__(".pushsection .rodata\n"
 
 static_assert(sizeof(struct injected_call) == 80, "the stub's stride");
 static_assert(offsetof(struct injection_frame, saved) == 1176, "the stub's step to the registers");
+static_assert(offsetof(struct injection_frame, saved.mark) == ARCH_INJECTION_MARK_OFFSET,
+              "where the kernel's probes look for the mark");
 
 /*
  * The unused bytes at the end of the last page of code of the ELF image at `base`, or 0. `whole`

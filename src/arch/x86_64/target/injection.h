@@ -10,6 +10,7 @@
 #ifndef DOWSE_ARCH_X86_64_TARGET_INJECTION_H
 #define DOWSE_ARCH_X86_64_TARGET_INJECTION_H
 
+#include "arch/arch.h"
 #include "target/ptrace/private.h"
 
 enum {
@@ -19,7 +20,7 @@ enum {
 };
 
 /* On a stack, the word before the pc to which an unfinished injection will return. */
-#define INJECTION_MARK UINT64_C(0x9d1e5f0ce2b7a46d)
+#define INJECTION_MARK ARCH_INJECTION_MARK
 
 /* The stub depends on the layout of these three. */
 struct injected_call {
