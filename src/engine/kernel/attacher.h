@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 
 #include "dif/usage.h"
+#include "engine/engine.h"
 #include "engine/kernel/closing.h"
 #include "engine/kernel/misses.h"
 #include "executor/bpf/machine.h"

@@ -9,6 +9,7 @@
 #define DOWSE_ENGINE_PROCESS_LISTENER_H
 
 #include "base/error.h"
+#include "engine/engine.h"
 #include "runtime/request.h"
 
 struct listener;

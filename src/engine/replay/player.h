@@ -4,6 +4,7 @@
 #ifndef DOWSE_ENGINE_REPLAY_PLAYER_H
 #define DOWSE_ENGINE_REPLAY_PLAYER_H
 
+#include "engine/engine.h"
 #include "engine/replay/replay.h"
 #include "engine/replay/threads.h"
 #include "executor/native/machine.h"
