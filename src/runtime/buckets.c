@@ -154,7 +154,7 @@ uint32_t aggregating_bucket(const struct aggregating *how, int64_t value)
         distance = fine_distance(absolute(value));
         break;
     default:
-        return (uint32_t)((double_order((uint64_t)value) ^ DOUBLE_SIGN) >>
+        return (uint32_t)((double_order((uint64_t)value) ^ REAL_SIGN) >>
                           (64 - real_bucket_bits(aggregating_scale(how))));
     }
     return value < 0 ? middle_bucket(how) - distance : middle_bucket(how) + distance;

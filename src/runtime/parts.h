@@ -9,34 +9,32 @@
 #define DOWSE_RUNTIME_PARTS_H
 
 #include "runtime/aggregating.h"
+#include "runtime/real.h"
 
 enum {
     DOUBLE_FRACTION_BITS = 52,
     DOUBLE_INFINITE_EXPONENT = 0x7ff
 };
 
-#define DOUBLE_SIGN (UINT64_C(1) << 63)
-#define DOUBLE_INFINITY ((uint64_t)DOUBLE_INFINITE_EXPONENT << DOUBLE_FRACTION_BITS)
-
 /* Makes a double's bits into a signed integer that sorts as the double does, and back. */
 static inline uint64_t double_flip(uint64_t bits)
 {
-    return bits & DOUBLE_SIGN ? bits ^ ~DOUBLE_SIGN : bits;
+    return bits & REAL_SIGN ? bits ^ ~REAL_SIGN : bits;
 }
 
 /* As double_flip, but a NaN of either sign sorts above every number. */
 static inline uint64_t double_order(uint64_t bits)
 {
-    return (bits & ~DOUBLE_SIGN) > DOUBLE_INFINITY ? bits & ~DOUBLE_SIGN : double_flip(bits);
+    return real_is_nan(bits) ? real_magnitude(bits) : double_flip(bits);
 }
 
 /* With no sign. It is 0 for an infinity, and not for a NaN. */
 static inline uint64_t double_significand(uint64_t bits)
 {
     uint64_t one = UINT64_C(1) << DOUBLE_FRACTION_BITS;
-    uint64_t exponent = bits & DOUBLE_INFINITY;
+    uint64_t exponent = bits & REAL_INFINITY;
 
-    return (bits & (one - 1)) | (exponent && exponent != DOUBLE_INFINITY ? one : 0);
+    return (bits & (one - 1)) | (exponent && exponent != REAL_INFINITY ? one : 0);
 }
 
 /* The high word of a signed product, whose low word is `left * right`. BPF has no wider type. */

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import statistics
 from fractions import Fraction
 
 import pytest
@@ -122,3 +123,56 @@ def test_a_percentile_is_right_when_a_bucket_is_crowded_at_one_end(run, low, cro
     summary = aggregate(run, values, ["percentiles"])["percentiles"]
     for name, permille in PERMILLES.items():
         assert is_within_one_percent(summary[name], exact_percentile(values, permille, 1000))
+
+
+def aggregate_reals(run, literals, functions):
+    updates = "".join(f"@{name} = {name}({x}); " for x in literals for name in functions)
+    return rows_by_name(run(updates, "-xoformat=json"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.1] * 10,
+        [1e100, 1.5, -1e100, -0.25],
+        [1e9 + 0.25, 1e9 + 0.5, 1e9 + 1.0],
+        [-2.5, -1e-3, -7e8, 0.0],
+        [5e-324, 1e-310, 3e-308],
+        [1.7e308, -1.6e308, 1.5e308, -1.4e308],
+    ],
+    ids=["tenths", "cancelling", "small-spread", "negative", "subnormal", "huge"],
+)
+def test_doubles_are_aggregated_without_loss(run, values):
+    rows = aggregate_reals(run, values, ["sum", "avg", "stddev", "min", "max"])
+    got = {name: row["value"] for name, row in rows.items()}
+    exact = sum(map(Fraction, values))
+    assert (got["sum"], got["min"], got["max"]) == (float(exact), min(values), max(values))
+    assert math.isclose(got["avg"], exact / len(values), rel_tol=1e-15)
+    assert math.isclose(got["stddev"], statistics.pstdev(values), rel_tol=1e-15)
+
+
+def test_infinities_and_nans(run):
+    def results(*literals):
+        rows = aggregate_reals(run, literals, ["sum", "min", "max"])
+        return [row["value"] for row in rows.values()]
+
+    assert results("1.0", "1 / 0.0") == ["inf", 1, "inf"]
+    assert results("-1 / 0.0", "1 / 0.0") == ["nan", "-inf", "inf"]
+    assert results("2.0", "-(0 / 0.0)", "1") == ["nan", 1, "nan"]
+
+
+def test_percentiles_of_doubles(run):
+    loop = "for (i = -200; i < 800; i++) @ = percentiles(i * i * i / 7e6);"
+    summary = json.loads(run(loop, "-xoformat=json"))
+    values = [i**3 / 7e6 for i in range(-200, 800)]
+    assert (summary["count"], summary["min"], summary["max"]) == (1000, values[0], values[-1])
+    for name, permille in PERMILLES.items():
+        assert is_within_one_percent(summary[name], exact_percentile(values, permille, 1000))
+
+
+@pytest.mark.parametrize("value", [-1e300, -3.0, -2.5, -0.5, 0.5, 2.0, 2.5, 1e300])
+def test_lquantize_puts_a_double_in_the_bucket_that_holds_it(run, value):
+    row = json.loads(run(f"x = {value}; @ = lquantize(x, -5, 5);", "-xoformat=json"))
+    (bucket,) = row["buckets"]
+    assert bucket["min"] is None or bucket["min"] <= value
+    assert bucket["max"] is None or value < bucket["max"] + 1

@@ -76,20 +76,67 @@ static bool check_function(struct compiler *compiler, const struct node *call,
            check_histogram(compiler, call, how);
 }
 
+/* lquantize() rounds down, as its buckets are named by their least values. */
+static struct expr *round_down(struct compiler *compiler, struct expr *real)
+{
+    const struct type *type = type_basic(BASIC_LONG);
+    struct location location = real->location;
+    struct symbol *parameter = make_parameter(compiler, type_basic(BASIC_DOUBLE));
+    struct expr *uses[4];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(uses); i++)
+        if (!parameter || !(uses[i] = refer(compiler, EXPR_PARAMETER, parameter, location)))
+            return NULL;
+
+    struct expr *truncated = convert(compiler, uses[0], type);
+    struct expr *least = expr_integer(compiler, type, (uint64_t)INT64_MIN, location);
+    if (!truncated || !least)
+        return NULL;
+
+    struct expr *was_raised = check_arithmetic(
+        compiler, TOKEN_AND, compare_reals(compiler, TOKEN_LESS, uses[1], truncated),
+        compare_reals(compiler, TOKEN_GREATER, uses[2], least), location);
+    struct expr *rounded = check_arithmetic(compiler, TOKEN_MINUS, convert(compiler, uses[3], type),
+                                            was_raised, location);
+    return expr_add(compiler, expr_bind(compiler, parameter, rounded, location),
+                    convert(compiler, real, type_basic(BASIC_DOUBLE)));
+}
+
+/* The first update decides whether an aggregation is of doubles. A histogram's are integers. */
+static struct expr *check_value(struct compiler *compiler, const struct node *call,
+                                struct dif_aggregation *aggregation)
+{
+    const struct symbol *earlier = symbol_find(compiler, NAMES_AGGREGATION, aggregation->name);
+    struct aggregating *how = &aggregation->how;
+    struct expr *value = check_expression(compiler, call->first);
+    const struct type *word = type_basic(BASIC_LONG);
+
+    if (!value)
+        return NULL;
+    if (!expr_is_scalar(value) && !expr_is_real(value))
+        return wrong_argument(compiler, call, 0, D_AGG_SCALAR, "a number", value);
+    if (expr_is_real(value) && aggregating_scale(how) == SCALE_LINEAR)
+        return round_down(compiler, value);
+    how->is_real = !aggregating_is_histogram(how) &&
+                   (expr_is_real(value) ||
+                    (earlier && compiler->program.aggregations.items[earlier->id].how.is_real));
+    if (!how->is_real)
+        return convert(compiler, value, word);
+    return expr_wrap(compiler, EXPR_CONVERT, word,
+                     convert(compiler, value, type_basic(BASIC_DOUBLE)));
+}
+
 /* Appends the value and, for a histogram, the weight. */
 static struct expr *add_operands(struct compiler *compiler, struct expr *update,
-                                 const struct node *call, const struct aggregating *how)
+                                 const struct node *call, struct dif_aggregation *aggregation)
 {
+    const struct aggregating *how = &aggregation->how;
     uint32_t weight_position = 1U + parameter_counts[how->function][1];
     const struct type *type = type_basic(BASIC_LONG);
 
     if (!call->first)
         return update;
-
-    struct expr *value = check_expression(compiler, call->first);
-    if (value && !expr_is_scalar(value))
-        return wrong_argument(compiler, call, 0, D_AGG_SCALAR, "an integer", value);
-    update = expr_add(compiler, update, convert(compiler, value, type));
+    update = expr_add(compiler, update, check_value(compiler, call, aggregation));
     if (!aggregating_is_histogram(how))
         return update;
     return expr_add(compiler, update,
@@ -117,6 +164,11 @@ static bool check_agrees(struct compiler *compiler, const struct node *assignmen
         return compiler_refuse(compiler, assignment->last->location, D_AGG_REDEF,
                                "@%s used %s() before; it cannot also use %s()", now->name,
                                aggregating_name(first->how.function), assignment->last->text);
+    if (first->how.is_real != now->how.is_real)
+        return compiler_refuse(compiler, assignment->last->location, D_AGG_REDEF,
+                               "@%s took integers before, and this is a floating-point number; "
+                               "cast the first one to double",
+                               now->name);
     return check_same_histogram(compiler, assignment->last, &first->how, &now->how);
 }
 
@@ -198,7 +250,7 @@ struct expr *check_aggregate(struct compiler *compiler, const struct node *assig
         fields_add_briefly(compiler, &list, check_key(compiler, key));
     aggregation.keys = (struct dif_fields){list.items, list.count};
 
-    struct expr *expr = add_operands(compiler, list.owner, assignment->last, &aggregation.how);
+    struct expr *expr = add_operands(compiler, list.owner, assignment->last, &aggregation);
     const struct symbol *symbol =
         expr ? declare_aggregation(compiler, assignment, &aggregation) : NULL;
     if (!symbol)

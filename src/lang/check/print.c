@@ -102,15 +102,9 @@ static const struct format *check_format(struct compiler *compiler, const struct
     for (size_t i = 0; i < format->part_count; i++) {
         const struct format_part *part = &format->parts[i];
 
-        if (!(part->flags & FORMAT_AGGREGATION))
-            continue;
-        if (kind != DIF_ACTION_PRINTA)
+        if (part->flags & FORMAT_AGGREGATION && kind != DIF_ACTION_PRINTA)
             return compiler_fail(compiler, text->location, D_PRINTF_AGG_CONV,
                                  "%%@ shows an aggregation, so only printa() takes it");
-        if (unmet_need(part->conversion, type_basic(BASIC_LONG)))
-            return compiler_fail(compiler, text->location, D_PRINTF_ARG_TYPE,
-                                 "%%@%c cannot show an aggregation's value, which is an integer",
-                                 part->conversion);
     }
     return format;
 }
@@ -201,6 +195,29 @@ static bool check_aggregations(struct compiler *compiler, const struct node *cal
     return indices;
 }
 
+/* Each %@ shows the next aggregation, or the last. An integer's conversion suits any of them. */
+static bool check_result_conversions(struct compiler *compiler, const struct node *call,
+                                     const struct dif_action *action)
+{
+    uint32_t column = 0;
+
+    for (size_t i = 0; action->format && i < action->format->part_count; i++) {
+        const struct format_part *part = &action->format->parts[i];
+        bool is_real =
+            compiler->program.aggregations.items[action->aggregations[column]].how.is_real;
+
+        if (!(part->flags & FORMAT_AGGREGATION))
+            continue;
+        if (unmet_need(part->conversion, type_basic(BASIC_LONG)) &&
+            (!is_real || unmet_need(part->conversion, type_basic(BASIC_DOUBLE))))
+            return compiler_refuse(compiler, call->first->location, D_PRINTF_ARG_TYPE,
+                                   "%%@%c cannot show an aggregation's value, which is %s",
+                                   part->conversion, is_real ? "a double" : "an integer");
+        column += column + 1 < action->aggregation_count;
+    }
+    return true;
+}
+
 struct expr *check_printa(struct compiler *compiler, const struct node *call, unsigned kind)
 {
     struct dif_action action = {.kind = (enum dif_action_kind)kind};
@@ -214,7 +231,8 @@ struct expr *check_printa(struct compiler *compiler, const struct node *call, un
                       !(action.format = check_format(compiler, call, text, action.kind))))
             return NULL;
     }
-    if (!check_aggregations(compiler, call, action.format ? node->next : node, &action))
+    if (!check_aggregations(compiler, call, action.format ? node->next : node, &action) ||
+        !check_result_conversions(compiler, call, &action))
         return NULL;
 
     const struct dif_fields *keys =

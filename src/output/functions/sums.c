@@ -24,9 +24,9 @@ struct figure result_count(const struct result *result)
 long double result_real_unit(const struct result *result, uint32_t bucket)
 {
     int spare_bits = 64 - __builtin_ctz(aggregating_bucket_count(result->how));
-    uint64_t bits = double_flip((uint64_t)bucket << spare_bits ^ DOUBLE_SIGN);
-    int exponent = (int)((bits & DOUBLE_INFINITY) >> DOUBLE_FRACTION_BITS);
-    long double sign = bits & DOUBLE_SIGN ? -1 : 1;
+    uint64_t bits = double_flip((uint64_t)bucket << spare_bits ^ REAL_SIGN);
+    int exponent = (int)((bits & REAL_INFINITY) >> DOUBLE_FRACTION_BITS);
+    long double sign = bits & REAL_SIGN ? -1 : 1;
 
     if (exponent == DOUBLE_INFINITE_EXPONENT)
         return sign * INFINITY;
