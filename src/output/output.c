@@ -28,13 +28,29 @@ struct output *output_allocate(size_t size, const struct output_operations *oper
     return output;
 }
 
+/* Traces from several hosts have none in common. A trace may gain classes with any event. */
+static const char *common_host(struct output *output, const struct trace *trace)
+{
+    for (; output->classes_seen < trace->classes.count; output->classes_seen++) {
+        const char *host = trace->classes.items[output->classes_seen]->host;
+
+        if (output->classes_seen == 0)
+            output->common_host = host;
+        else if (!host || (output->common_host && strcmp(host, output->common_host) != 0))
+            output->common_host = NULL;
+    }
+    return output->common_host;
+}
+
 const char *output_host(struct output *output, const struct trace_source *source)
 {
     const struct option_list *chosen = &output->context->options->host;
 
     if (chosen->count)
         return chosen->items[chosen->count - 1];
-    return source || output->context->trace ? NULL : output->own_host;
+    if (source)
+        return source->event.class->host;
+    return output->context->trace ? common_host(output, output->context->trace) : output->own_host;
 }
 
 int64_t output_wall_time(const struct output *output, const struct record *record)

@@ -19,6 +19,8 @@ struct output {
     const struct value_context *context;
     int64_t clock_offset; /* from a live record's time to the date */
     char own_host[HOST_NAME_MAX + 1];
+    const char *common_host; /* of the first `classes_seen` classes of a replay */
+    size_t classes_seen;
 };
 
 /* Something that the user is told of too, for the formats that carry it beside the results. */

@@ -73,6 +73,13 @@ def test_folded_keys_stay_one_frame(dowse_once):
     assert re.fullmatch(r"[^;\n\033]+;7 3\n", text)
 
 
+@pytest.mark.parametrize("value, remark", [("-1", "negative"), ("1.5", "rounded")])
+def test_folded_says_what_it_could_not_show(dowse_once, value, remark):
+    script = f'BEGIN {{ @["a"] = sum({value}); @["b"] = sum(3); exit(0); }}'
+    text, messages = results(dowse_once, "folded", script)
+    assert text.endswith("b 3\n") and remark in messages
+
+
 FLAMES = f"""BEGIN {{ @["main", "parse", "lex"] = sum(30); @["main", "parse", {HOSTILE}] = sum(20);
     @["main", "run", "lex"] = sum(10); @["main", "run", "step"] = sum(40); exit(0); }}"""
 
@@ -219,7 +226,6 @@ def test_a_replay_gives_the_live_results(dowse_once, stacks, oformat):
     script = probe + "{ @[probefunc, arg0 % 2] = count(); }"
     recorded = dowse_once.run("record", "-o", "trace", "-n", probe, "-c", f"{stacks} deep")
     assert recorded.status == 0, recorded.stderr
-    script = "#pragma D option host=here\n" + script
     replayed = dowse_once.run("replay", "trace", "-x", f"oformat={oformat}", "-n", script)
     assert "30" in replayed.stdout
     assert replayed.stdout == results(dowse_once, oformat, script, stacks, "deep")[0]

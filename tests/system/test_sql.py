@@ -183,6 +183,16 @@ def test_json_lines_carry_the_host_and_flat_fields(dowse_once):
     assert (row["key0"], row["key1"], row["keys"]) == ("k", 3, ["k", 3])
 
 
+def test_a_replay_gives_the_host_and_the_dates_of_the_recording(dowse_once, stacks):
+    probe = "pid$target::leaf:entry"
+    before = time.time_ns()
+    assert dowse_once.run("record", "-otrace", "-n", probe, "-c", f"{stacks} deep").status == 0
+    after = time.time_ns()
+    for script in [], ["-n", probe + "{ trace(arg0); }"]:
+        line = json.loads(dowse_once.run("replay", "trace", "-xoformat=json", *script).stdout)
+        assert line["host"] == socket.gethostname() and before < line["walltimestamp"] < after
+
+
 def test_the_documented_queries_run_over_several_hosts(dowse_once, sandbox, stacks):
     page = (ROOT / "docs/sql.md").read_text()
     script = shlex.split(re.search(r"```sh\n(.*?)```", page, re.S)[1])[-1]

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "output/formats/snapshots.h"
-#include "output/formats/stack_keys.h"
 
 /* Ends with a semicolon. The frame can have none of its own, and no newline. */
 static void append_frame(struct text *out, const struct value *frame)
@@ -50,16 +49,17 @@ static void append_keys(struct text *out, const struct value *keys, size_t count
 }
 
 void folded_append(struct text *out, const struct dif_program *program, const struct table *table,
-                   size_t column, bool *has_rounded)
+                   size_t column, struct profile_notes *notes)
 {
     const struct dif_aggregation *aggregation = &table->columns[column]->aggregation;
     bool is_alone = stack_keys_count_shown(program) == 1;
 
     for (size_t row = 0; row < table->row_count && !out->failed; row++) {
         struct result result = table_result(table, row, column);
-        int64_t weight = figure_round(result_value(&result), has_rounded);
+        int64_t weight = figure_round(result_value(&result), &notes->has_rounded);
         size_t start = out->length;
 
+        notes->left_out_negatives |= weight < 0;
         if (weight <= 0)
             continue;
         if (!is_alone)

@@ -7,13 +7,14 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "output/aggregations/table.h"
+#include "output/formats/stack_keys.h"
 
 /*
  * Appends a line for each row of one aggregation whose value is positive. Keys that are no stacks
- * come first, as outer frames. It sets *has_rounded if a value had to be made a whole number.
+ * come first, as outer frames.
  */
 void folded_append(struct text *out, const struct dif_program *program, const struct table *table,
-                   size_t column, bool *has_rounded);
+                   size_t column, struct profile_notes *notes);
 
 struct folded_stack {
     const char *frames; /* parted by semicolons; with no NUL */

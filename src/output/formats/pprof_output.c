@@ -17,9 +17,7 @@ struct pprof_output {
     struct pprof pprof;
     struct text place;
     uint64_t start;
-    bool has_samples;
-    bool left_out_aggregations;
-    bool has_rounded;
+    struct profile_notes notes;
 };
 
 /* A snapshot's text is a run of these, each followed by the sample's place. */
@@ -79,7 +77,7 @@ static void take_snapshot(struct pprof_output *self, const struct table *table, 
 
     for (size_t row = 0; out && row < table->row_count; row++) {
         struct result result = table_result(table, row, column);
-        int64_t value = figure_round(result_value(&result), &self->has_rounded);
+        int64_t value = figure_round(result_value(&result), &self->notes.has_rounded);
 
         if (value == 0)
             continue;
@@ -98,7 +96,7 @@ static void take_snapshots(struct output *output, const struct table *table)
         if (stack_keys_shows(output->context->program, &table->columns[column]->aggregation))
             take_snapshot(self, table, column);
         else
-            self->left_out_aggregations = true;
+            self->notes.left_out_aggregations = true;
     }
 }
 
@@ -207,7 +205,7 @@ static void add_samples(struct pprof_output *self, const struct probe *sampler)
             if (sampler)
                 values[1] = figure_clamp(figure_of_integer((int128)sample.value * sampler->period));
             pprof_add_sample(&self->pprof, text->data + at, sample.place_size, values, type_count);
-            self->has_samples = true;
+            self->notes.has_stacks = true;
         }
         values[i] = 0;
     }
@@ -225,8 +223,7 @@ static const char *finish(struct output *output)
                        duration);
     pprof_write(&self->pprof, &output->writer->pending);
     writer_replace_file(output->writer);
-    return stack_keys_remark(self->has_samples, self->left_out_aggregations, self->has_rounded)
-               ?: snapshots_remark(&self->base);
+    return stack_keys_remark(&self->notes) ?: snapshots_remark(&self->base);
 }
 
 static void destroy(struct output *output)

@@ -47,15 +47,17 @@ size_t stack_keys_trim_offset(const char *frame, size_t length)
                : length;
 }
 
-const char *stack_keys_remark(bool has_stacks, bool left_out_aggregations, bool has_rounded)
+const char *stack_keys_remark(const struct profile_notes *notes)
 {
-    if (has_rounded)
+    if (notes->has_rounded)
         return "this -x oformat holds only whole numbers of 64 bits, so some values were rounded; "
                "scale them in the script";
-    if (!has_stacks)
+    if (notes->left_out_negatives)
+        return "this -x oformat left out the rows whose values are negative";
+    if (!notes->has_stacks)
         return "there are no stacks to show; they come from an aggregation such as "
                "@[ustack()] = count()";
-    if (left_out_aggregations)
+    if (notes->left_out_aggregations)
         return "this -x oformat left out the aggregations that have no stack for a key";
     return NULL;
 }

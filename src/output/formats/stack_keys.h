@@ -19,7 +19,15 @@ bool stack_keys_is_stack(const struct value *key);
 /* A frame's length without its offset, so that the calls which one function makes share a frame. */
 size_t stack_keys_trim_offset(const char *frame, size_t length);
 
+/* What a profile has been able to show. Zero it first. */
+struct profile_notes {
+    bool has_stacks;
+    bool has_rounded;
+    bool left_out_negatives;
+    bool left_out_aggregations;
+};
+
 /* What to tell the user at the end, or NULL. */
-const char *stack_keys_remark(bool has_stacks, bool left_out_aggregations, bool has_rounded);
+const char *stack_keys_remark(const struct profile_notes *notes);
 
 #endif

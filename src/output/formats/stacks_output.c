@@ -11,9 +11,7 @@
 
 struct stacks_output {
     struct snapshot_output base;
-    bool left_out_aggregations;
-    bool has_stacks;
-    bool has_rounded;
+    struct profile_notes notes;
 };
 
 static void take_snapshots(struct output *output, const struct table *table)
@@ -24,9 +22,9 @@ static void take_snapshots(struct output *output, const struct table *table)
         struct text *text = snapshots_replace(&self->base, table->columns[column]);
 
         if (!stack_keys_shows(output->context->program, &table->columns[column]->aggregation))
-            self->left_out_aggregations = true;
+            self->notes.left_out_aggregations = true;
         else if (text)
-            folded_append(text, output->context->program, table, column, &self->has_rounded);
+            folded_append(text, output->context->program, table, column, &self->notes);
     }
 }
 
@@ -36,7 +34,7 @@ static void list_stacks(struct stacks_output *self, struct folded_stacks *list)
         if (folded_read(list, &self->base.snapshots.items[i].text) < 0)
             self->base.base.writer->pending.failed = true;
     folded_merge(list);
-    self->has_stacks |= list->stacks.count > 0;
+    self->notes.has_stacks |= list->stacks.count > 0;
 }
 
 static void write_folded(struct output *output, const struct table *table)
@@ -61,8 +59,7 @@ static const char *remark(struct output *output)
 {
     const struct stacks_output *self = (const struct stacks_output *)output;
 
-    return stack_keys_remark(self->has_stacks, self->left_out_aggregations, self->has_rounded)
-               ?: snapshots_remark(&self->base);
+    return stack_keys_remark(&self->notes) ?: snapshots_remark(&self->base);
 }
 
 static const char *draw(struct output *output)
