@@ -176,6 +176,24 @@ static bool is_tail(const struct family *family, struct copy *copy)
            files_agree(called.file, family->declared.file) && die_is_from_gcc(&copy->die);
 }
 
+/*
+ * clang starts a copy at the padding that aligns a loop. If that is the caller's loop, the padding
+ * runs once for many calls. If it is the copy's own, the padding is just what runs once a call.
+ */
+static uint64_t skip_callers_padding(const struct object *object, Dwarf_Die *copy, uint64_t entry)
+{
+    uint64_t head = code_skip_padding(object, entry + object->bias);
+    struct address_range code;
+    Dwarf_Addr base;
+
+    if (head == entry + object->bias || die_distance(copy, head - object->bias) != 0)
+        return entry;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(copy, next, &base, &code.start, &code.end)) > 0;)
+        if (code_jumps_to(object, code.start + object->bias, code.end + object->bias, head))
+            return entry;
+    return head - object->bias;
+}
+
 static int visit_entry(const struct family *family, struct copy *copy, struct position position)
 {
     struct site like = {
@@ -264,9 +282,13 @@ static int visit_family(const struct family *family)
     Dwarf_Addr base;
     int rc = 0;
 
-    for (struct copy *copy = family->first; rc >= 0 && copy != family->end; copy = copy->next)
-        if (die_entry(&copy->die, &entry) && !is_tail(family, copy))
-            rc = visit_entry(family, copy, entry);
+    for (struct copy *copy = family->first; rc >= 0 && copy != family->end; copy = copy->next) {
+        if (!die_entry(&copy->die, &entry) || is_tail(family, copy))
+            continue;
+        if (!die_is_from_gcc(&copy->die))
+            entry.address = skip_callers_padding(family->info->object, &copy->die, entry.address);
+        rc = visit_entry(family, copy, entry);
+    }
     if (!family->declared.column || !die_entry(&function, &entry))
         return rc;
     for (ptrdiff_t next = 0;

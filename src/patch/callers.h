@@ -48,6 +48,12 @@ bool callers_confirm(const struct callers *callers, const struct call_site *site
 /* Where a function goes if all that it does is jump; or 0. */
 uint64_t function_only_jumps_to(const struct object *object, uint64_t function);
 
+/* The first instruction at or after the address that is not padding. */
+uint64_t code_skip_padding(const struct object *object, uint64_t address);
+
+/* Whether some instruction from `start` up to `end` jumps or branches to the target. */
+bool code_jumps_to(const struct object *object, uint64_t start, uint64_t end, uint64_t target);
+
 /* Follows the first integer result register, or the first floating-point one, after the call. */
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,
                                    bool is_float);

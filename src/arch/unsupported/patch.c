@@ -127,6 +127,16 @@ uint64_t function_only_jumps_to(const struct object *object, uint64_t function)
     return 0;
 }
 
+uint64_t code_skip_padding(const struct object *object, uint64_t address)
+{
+    return address;
+}
+
+bool code_jumps_to(const struct object *object, uint64_t start, uint64_t end, uint64_t target)
+{
+    return false;
+}
+
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,
                                    bool is_float)
 {

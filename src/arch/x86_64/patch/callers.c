@@ -231,6 +231,27 @@ uint64_t function_only_jumps_to(const struct object *object, uint64_t function)
                : 0;
 }
 
+uint64_t code_skip_padding(const struct object *object, uint64_t address)
+{
+    struct instruction next;
+
+    while (instruction_decode(object_bytes(object, address), address, &next) && next.is_filler &&
+           next.flow == FLOW_NEXT)
+        address = instruction_end(&next);
+    return address;
+}
+
+bool code_jumps_to(const struct object *object, uint64_t start, uint64_t end, uint64_t target)
+{
+    struct instruction next;
+
+    for (; start < end && instruction_decode(object_bytes(object, start), start, &next);
+         start = instruction_end(&next))
+        if (instruction_is_direct_jump(&next) && next.target == target)
+            return true;
+    return false;
+}
+
 /* gcc keeps a caller's own values in any register that it knows the callee leaves alone. */
 static bool may_change(const struct object *object, uint64_t address, ZydisRegister reg, int depth)
 {

@@ -1,0 +1,17 @@
+/* With -O1 `hook` is one byte, and the next function starts right after it. */
+__attribute__((noipa)) void hook(long value)
+{
+    (void)value;
+}
+
+__attribute__((noipa)) long triple(long value)
+{
+    hook(value);
+    return value * 3;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    return triple(argc) + triple(argc + 1) != 9;
+}
