@@ -178,17 +178,27 @@ static void remove_repeats(struct matches *matches)
     matches->probes.count = kept;
 }
 
+static bool may_match_later(const struct compiler *compiler, const struct description *description)
+{
+    const struct script_setup *setup = &compiler->setup;
+
+    return description->fields.name && !setup->options->zdefs && setup->may_match_later &&
+           setup->may_match_later(setup->context, &description->fields, description->names_target);
+}
+
 bool match_descriptions(struct compiler *compiler, struct description *descriptions,
                         enum script_specifier specifier, uint32_t after, struct matches *out)
 {
     for (struct description *one = descriptions; one; one = one->next) {
         struct search search = {.matches = out, .compiler = compiler, .after = after};
+        bool is_new = !one->fields.name;
 
         if (!(specifier == SCRIPT_BY_ID ? search_ids(&search, one)
                                         : search_names(&search, one, specifier)))
             return false;
-        one->has_matched |= search.found;
-        if (!search.found && !out->barren)
+        one->is_awaited =
+            !search.found && (one->is_awaited || (is_new && may_match_later(compiler, one)));
+        if (!search.found && !one->is_awaited && !out->barren)
             out->barren = one;
     }
     if (out->probes.count)

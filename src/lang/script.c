@@ -620,6 +620,16 @@ int script_rematch(struct script *script, struct error *err)
     return enable_new_matches(script, err);
 }
 
+const char *script_unmatched(const struct script *script)
+{
+    for (size_t i = 0; i < script->clauses.count; i++)
+        for (const struct description *one = script->clauses.items[i].syntax->descriptions; one;
+             one = one->next)
+            if (one->is_awaited)
+                return one->text;
+    return NULL;
+}
+
 void script_destroy(struct script *script)
 {
     if (!script)

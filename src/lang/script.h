@@ -75,6 +75,11 @@ struct script_setup {
     /* May be NULL. Appends the statements that a clause with an empty body has at this probe. */
     int (*fill_body)(const struct probe *probe, struct text *out, struct error *err);
     bool always_records; /* every clause leaves a record whenever its predicate holds */
+
+    /* May be NULL. Whether a description that matches nothing yet is allowed, as under -Z. */
+    bool (*may_match_later)(void *context, const struct probe_description *description,
+                            bool names_target);
+    void *context;
 };
 
 /* A clause at a probe. Its id (`epid`) is its index plus one. */
@@ -99,6 +104,9 @@ const struct dif_program *script_program(const struct script *script);
  */
 const struct enabling *script_matches(const struct script *script, size_t *count);
 const struct enabling *script_enablings(const struct script *script, size_t *count);
+
+/* A description that may_match_later has allowed, and that still matches nothing; or NULL. */
+const char *script_unmatched(const struct script *script);
 
 /* Appends enablings, and perhaps objects, for the probes that have appeared since. */
 int script_rematch(struct script *script, struct error *err);

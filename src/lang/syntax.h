@@ -52,7 +52,7 @@ struct description {
     struct location location;
     struct probe_description fields; /* all NULL until it is first matched */
     bool names_target;               /* its provider ends in $target */
-    bool has_matched;
+    bool is_awaited; /* it has matched nothing so far, and may_match_later has allowed that */
     struct description *next;
 };
 

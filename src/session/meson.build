@@ -1,5 +1,5 @@
 sources += files('choice.c', 'consume.c', 'libc_facts.c', 'listing.c', 'oracle.c')
-sources += files('replaying.c', 'report.c', 'session.c', 'tracing.c')
+sources += files('replaying.c', 'report.c', 'session.c', 'targets.c', 'tracing.c')
 sources += files(
   'api/handle.c',
   'api/modules.c',

@@ -7,53 +7,11 @@
 #include "output/own_fields.h"
 #include "session/oracle.h"
 #include "session/replaying.h"
-#include "session/report.h"
+#include "session/targets.h"
 
 enum {
     RECORDING_BUFSIZE = 16 << 20 /* lasts through a write that stalls */
 };
-
-static int add_target(struct session *session, struct target *target, struct error *err)
-{
-    for (size_t i = 0; i < session->targets.count; i++)
-        if (session->targets.items[i] == target)
-            return 0;
-    if (vector_push(&session->announced, false) < 0 || vector_push(&session->targets, target) < 0)
-        return error_no_memory(err);
-    return matcher_offer(session->matcher, target, err);
-}
-
-int session_spawn(struct session *session, char *const *argv, struct error *err)
-{
-    struct target *target;
-    int rc = tree_spawn(session->tree, argv, &target, err);
-
-    return rc < 0 ? rc : add_target(session, target, err);
-}
-
-int session_attach(struct session *session, int pid, struct error *err)
-{
-    struct target *target;
-    int rc = tree_attach(session->tree, pid, &target, err);
-
-    return rc < 0 ? rc : add_target(session, target, err);
-}
-
-/* So that a description matches what only a descendant has. */
-static int offer_descendants(struct session *session, struct error *err)
-{
-    int rc = 0;
-
-    tree_find_descendants(session->tree);
-    for (size_t i = 0; rc == 0 && i < tree_count(session->tree); i++)
-        rc = matcher_offer(session->matcher, tree_member(session->tree, i), err);
-    return rc;
-}
-
-static int open_named_process(void *context, int pid, struct error *err)
-{
-    return session_attach(context, pid, err);
-}
 
 int session_create(session_listener *listen, void *context, struct session **out, struct error *err)
 {
@@ -68,14 +26,11 @@ int session_create(session_listener *listen, void *context, struct session **out
 
     int rc = catalog_create(&session->catalog, err);
     if (rc == 0)
-        rc = matcher_create(session->catalog, &session->matcher, err);
-    if (rc == 0)
-        rc = tree_create(&session->options, report_notice, session, &session->tree, err);
+        rc = targets_create(session, err);
     if (rc < 0) {
         session_close(session);
         return rc;
     }
-    catalog_set_opener(session->catalog, open_named_process, session);
     *out = session;
     return 0;
 }
@@ -105,6 +60,7 @@ void session_close(struct session *session)
     tree_destroy(session->tree);
     vector_release(&session->targets);
     vector_release(&session->announced);
+    vector_release(&session->unopened);
     replay_release(&session->replay);
     options_release(&session->options);
     free(session);
@@ -144,7 +100,7 @@ int session_compile(struct session *session, const struct script_source *sources
                     size_t source_count, const char *const *arguments, size_t argument_count,
                     struct error *err)
 {
-    int rc = session->is_replay ? replaying_prepare(session, err) : offer_descendants(session, err);
+    int rc = session->is_replay ? replaying_prepare(session, err) : 0;
 
     if (rc < 0)
         return rc;
@@ -152,7 +108,7 @@ int session_compile(struct session *session, const struct script_source *sources
     bool records_fields = session->sink && session->recording == SESSION_RECORD_FIELDS;
     bool fills_tables =
         session->options.oformat == OUTPUT_SQLITE && !session->sink && !session->is_replay;
-    const struct script_setup setup = {
+    struct script_setup setup = {
         .sources = sources,
         .source_count = source_count,
         .arguments = arguments,
@@ -165,11 +121,7 @@ int session_compile(struct session *session, const struct script_source *sources
         .always_records = session->sink && !records_fields,
     };
 
-    rc = script_compile(&setup, &session->script, err);
-    if (rc < 0)
-        return rc;
-    catalog_set_opener(session->catalog, NULL, NULL);
-    return matcher_start(session->matcher, session->script, err);
+    return targets_compile(session, &setup, err);
 }
 
 size_t session_matches(const struct session *session, size_t source)

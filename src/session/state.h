@@ -4,6 +4,8 @@
 #ifndef DOWSE_SESSION_STATE_H
 #define DOWSE_SESSION_STATE_H
 
+#include <stdatomic.h>
+
 #include "engine/engine.h"
 #include "engine/replay/replay.h"
 #include "engine/ticks.h"
@@ -20,6 +22,8 @@ struct session {
     VECTOR(struct target *) targets; /* those that the user named; the tree owns them */
     VECTOR(bool) announced;          /* for each target, whether its end has been reported */
     bool told_of_children;
+    bool only_checks;
+    VECTOR(int) unopened; /* the pids that a script which is only checked names */
     struct script *script;
 
     struct event_sink *sink; /* NULL unless records become events */
@@ -31,6 +35,7 @@ struct session {
 
     struct engine *engine;
     bool is_armed;
+    const atomic_bool *is_stopped; /* may be NULL; ends a long arming */
     struct ticks ticks;
     int64_t last_drain;
     int64_t last_collection;

@@ -8,7 +8,7 @@
 #include "session/consume.h"
 #include "session/replaying.h"
 #include "session/report.h"
-#include "target/target.h"
+#include "session/targets.h"
 
 enum {
     SECOND = 1000000000,
@@ -134,12 +134,6 @@ static bool has_command(const struct session *session)
     return false;
 }
 
-static int show_arming(void *context, size_t done, struct error *err)
-{
-    (void)context, (void)done, (void)err;
-    return 0;
-}
-
 /* Whether a record with a stack in it may stay in the buffers for longer than a collection. */
 static bool holds_records_back(const struct session *session)
 {
@@ -167,7 +161,7 @@ static int begin(struct session *session)
     if (session->engine->operations->start)
         rc = session->engine->operations->start(session->engine, &session->failure);
     if (rc == 0 && is_running(session))
-        rc = tree_start(session->tree, show_arming, session, &session->failure);
+        rc = targets_start(session, &session->failure);
     if (rc < 0)
         return rc;
     session->last_collection = now();
@@ -206,6 +200,7 @@ static int advance(struct session *session, int64_t patience)
     int64_t wait = earlier(wake > start ? wake - start : 0, patience);
     int rc = session->engine->operations->wait(session->engine, wait, &session->failure);
 
+    targets_end_progress(session);
     if (rc < 0 || !is_running(session))
         return rc;
 
@@ -221,6 +216,7 @@ static int advance(struct session *session, int64_t patience)
             rc = collect(session);
         if (!holds_records_back(session))
             tree_free_ended(session->tree);
+        targets_report_children(session);
     }
     if (time - session->last_drop_report >= DROP_REPORT_INTERVAL && report_drops(session))
         session->last_drop_report = time;
@@ -262,6 +258,7 @@ static int end(struct session *session)
     int rc = session->engine->operations->stop(session->engine, &session->failure);
     if (rc >= 0)
         rc = drain(session);
+    targets_report_children(session);
     report_ended_targets(session);
     if (rc >= 0)
         rc = fire(session, catalog_find(session->catalog, PROBE_ID_END));
@@ -286,5 +283,5 @@ int session_finish(struct session *session, int *exit_status, struct error *err)
 
     if (session->engine->operations->state(session->engine, exit_status) != ENGINE_EXITED)
         *exit_status = 0;
-    return rc;
+    return rc < 0 ? rc : targets_check_matched(session, err);
 }

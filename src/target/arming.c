@@ -244,13 +244,12 @@ static int start_member(struct tree *tree, struct target *target, struct error *
  * A parent is armed before its children are listed, so each child is either in the list or seen by
  * a guard. The guards of the processes that are done are served in between.
  */
-int tree_start(struct tree *tree, int (*progress)(void *context, size_t done, struct error *err),
-               void *context, struct error *err)
+int tree_start(struct tree *tree, struct error *err)
 {
     for (size_t i = 0; i < tree->members.count;) {
         struct target *target = tree->members.items[i];
         int pid = target_pid(target);
-        int rc = progress(context, i, err);
+        int rc = tree_progress(tree, "processes", i, tree->members.count, err);
 
         /* A guard has brought it here meanwhile. */
         if (rc == 0 && (target->first_new_object || target->stage == TARGET_LOADING)) {
@@ -275,7 +274,7 @@ int tree_start(struct tree *tree, int (*progress)(void *context, size_t done, st
             return rc;
         }
         if (target->is_named || rc != -ESRCH)
-            tree->listen(tree->listener_context, err->message);
+            tree->owner.notice(tree->owner.context, err->message);
         if (vector_push(&tree->refused, pid) < 0)
             error_format(err, "out of memory");
         tree_remove(tree, target, TREE_ABANDONED);

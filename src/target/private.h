@@ -25,12 +25,15 @@ struct target {
     bool has_ended;
     int status;
 
-    bool had_children;
+    bool has_reaped_child;
     uint64_t first_child_faults; /* see procfs_child_faults */
 };
 
 /* The process runs another program, which `tracee` is bound to. Takes it. There is no space yet. */
 void target_replace_program(struct target *target, struct tracee *tracee);
+
+/* Whether it has waited for a child since it became a target. */
+bool target_has_reaped_child(struct target *target);
 
 /* Whether the dynamic loader is between two changes of its libraries. */
 bool target_loader_is_at_rest(const struct target *target);

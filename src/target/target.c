@@ -169,7 +169,7 @@ bool target_has_ended(struct target *target, int *status)
     if (!target->has_ended && poll(&end, 1, 0) > 0) {
         /* A command's entry in /proc stays until it is waited for. */
         if (target->was_spawned)
-            target_has_had_children(target);
+            target_has_reaped_child(target);
         target->has_ended = true;
         /* If it died while it was held, its own parent hears of that only after this. */
         if (!target->is_callers_child)
@@ -180,19 +180,12 @@ bool target_has_ended(struct target *target, int *status)
     return target->has_ended;
 }
 
-bool target_has_had_children(struct target *target)
+bool target_has_reaped_child(struct target *target)
 {
-    procfs_tids children = {0};
-
-    if (target->had_children || target->has_ended)
-        return target->had_children;
-    procfs_children(target_pid(target), &children);
-    /* A shell's only child may be dowse. */
-    target->had_children = children.count > 1 ||
-                           (children.count == 1 && children.items[0] != getpid()) ||
-                           procfs_child_faults(target_pid(target)) > target->first_child_faults;
-    vector_release(&children);
-    return target->had_children;
+    if (!target->has_reaped_child && !target->has_ended)
+        target->has_reaped_child =
+            procfs_child_faults(target_pid(target)) > target->first_child_faults;
+    return target->has_reaped_child;
 }
 
 bool target_try_lock(struct target *target)

@@ -68,9 +68,6 @@ int target_exit_descriptor(const struct target *target);
 /* Never blocks. `status` is as from waitpid for a spawned command, and otherwise 0. */
 bool target_has_ended(struct target *target, int *status);
 
-/* Whether it has a child now, or is known to have had one since it became a target. */
-bool target_has_had_children(struct target *target);
-
 /*
  * Only one thread can be attached to a process by ptrace. The tree holds this lock while it works
  * on the target, and any other thread must have it to attach.

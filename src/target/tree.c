@@ -17,14 +17,14 @@ enum {
     OLDEST_SPACE = 2,
 };
 
-int tree_create(const struct options *options, tree_listener *listen, void *context,
-                struct tree **out, struct error *err)
+int tree_create(const struct options *options, struct tree_owner owner, struct tree **out,
+                struct error *err)
 {
     struct tree *tree = malloc(sizeof(*tree));
 
     if (!tree)
         return error_no_memory(err);
-    *tree = (struct tree){options, listen, context, .endings = epoll_create1(EPOLL_CLOEXEC)};
+    *tree = (struct tree){options, owner, .endings = epoll_create1(EPOLL_CLOEXEC)};
     if (tree->endings < 0) {
         free(tree);
         return error_errno(err, "cannot create an epoll descriptor");
@@ -56,10 +56,16 @@ void tree_destroy(struct tree *tree)
 
 void tree_report(const struct tree *tree, int pid, int rc, struct error *why)
 {
-    if (rc >= 0 || rc == -ESRCH)
+    if (rc >= 0 || rc == -ESRCH || rc == -EINTR)
         return;
     error_prefix(why, "pid %d is not fully traced", pid);
-    tree->listen(tree->listener_context, why->message);
+    tree->owner.notice(tree->owner.context, why->message);
+}
+
+int tree_progress(const struct tree *tree, const char *unit, size_t done, size_t total,
+                  struct error *err)
+{
+    return tree->owner.progress(tree->owner.context, unit, done, total, err);
 }
 
 int tree_observe(struct tree *tree, const struct tree_observer *observer, struct error *err)
@@ -323,7 +329,7 @@ static void find_children_of(struct tree *tree, int parent, int named_pid)
         if (rc == 0 || rc == -ESRCH || vector_push(&tree->refused, pid) < 0)
             continue;
         error_prefix(&why, "pid %d is not traced", pid);
-        tree->listen(tree->listener_context, why.message);
+        tree->owner.notice(tree->owner.context, why.message);
         find_children_of(tree, pid, named_pid);
     }
     vector_release(&children);
@@ -335,6 +341,20 @@ void tree_find_children(struct tree *tree, const struct target *parent)
         return;
     allow_many_descriptors(tree, true);
     find_children_of(tree, target_pid(parent), parent->named_pid);
+}
+
+bool tree_has_untraced_children(struct tree *tree, struct target *target)
+{
+    procfs_tids children = {0};
+    bool found = target_has_reaped_child(target);
+
+    if (!found && !target->has_ended)
+        procfs_children(target_pid(target), &children);
+    /* A shell's only child may be dowse. */
+    for (size_t i = 0; !found && i < children.count; i++)
+        found = children.items[i] != getpid() && !tree_find(tree, children.items[i]);
+    vector_release(&children);
+    return found;
 }
 
 void tree_find_descendants(struct tree *tree)

@@ -41,12 +41,17 @@ struct tree_observer {
     void (*forget)(void *context, struct target *target, enum tree_departure why);
 };
 
-/* Receives a line for standard error. */
-typedef void tree_listener(void *context, const char *message);
+struct tree_owner {
+    void *context;
+    /* Receives a line for standard error. */
+    void (*notice)(void *context, const char *message);
+    /* Hears how far a long arming has come, and returns -EINTR to end it. */
+    int (*progress)(void *context, const char *unit, size_t done, size_t total, struct error *err);
+};
 
 /* The options must outlive the tree. */
-int tree_create(const struct options *options, tree_listener *listen, void *context,
-                struct tree **out, struct error *err);
+int tree_create(const struct options *options, struct tree_owner owner, struct tree **out,
+                struct error *err);
 void tree_destroy(struct tree *tree);
 
 /* Each adds a named target, which lives as long as the tree. */
@@ -55,6 +60,9 @@ int tree_attach(struct tree *tree, int pid, struct target **out, struct error *e
 
 /* With -x follow, adds the descendants that are running now, without touching them. */
 void tree_find_descendants(struct tree *tree);
+
+/* Whether a target has a child that is no member, or is known to have had one. */
+bool tree_has_untraced_children(struct tree *tree, struct target *target);
 
 /* The running processes. A parent comes before its children. */
 size_t tree_count(const struct tree *tree);
@@ -69,11 +77,13 @@ void tree_ignore(struct tree *tree, const struct tree_observer *observer);
 
 /*
  * Arms every process, and lets the commands run. A running process that has ended or refuses is
- * reported and left out, unless that leaves none. `progress` is called between two processes, and
- * a negative result from it ends the work.
+ * reported and left out, unless that leaves none.
  */
-int tree_start(struct tree *tree, int (*progress)(void *context, size_t done, struct error *err),
-               void *context, struct error *err);
+int tree_start(struct tree *tree, struct error *err);
+
+/* For an observer that is arming: as the owner's `progress`. */
+int tree_progress(const struct tree *tree, const char *unit, size_t done, size_t total,
+                  struct error *err);
 
 /* Waits for at most this long, serves the observers, and drops the processes that have ended. */
 int tree_wait(struct tree *tree, int64_t nanoseconds, struct error *err);

@@ -24,8 +24,7 @@ struct numbered_space {
 
 struct tree {
     const struct options *options;
-    tree_listener *listen;
-    void *listener_context;
+    struct tree_owner owner;
     const struct tree_observer *observers[TREE_MOST_OBSERVERS];
     size_t observer_count;
 

@@ -1,5 +1,5 @@
 /*
- * private.h - what the Babeltrace plugin needs beyond <dowse/dowse.h>.
+ * private.h - what the command and the Babeltrace plugin need beyond <dowse/dowse.h>.
  *
  * These pass dowse's own structs, so their symbols' version changes with every release.
  */
@@ -39,6 +39,9 @@ struct trace_item dowse_private_number(const struct shape *shape, const char *na
                                        struct text *scratch);
 void dowse_private_load_begin(struct shape_loader *loader, const struct type *type, uint8_t *to);
 void dowse_private_load_item(void *loader, const struct trace_item *item);
+
+/* For -e: the script will never be enabled, so a process that it names is left alone. */
+void dowse_private_only_check(struct dowse *dowse);
 
 /* Passes over the source's next event. Returns 1, or 0 at the end, or -EAGAIN. */
 int dowse_private_skip_event(struct dowse *dowse);

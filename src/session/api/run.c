@@ -67,6 +67,8 @@ static int enable(struct dowse *dowse, struct error *err)
 {
     session_wrap_output(dowse->session, records_wrap_output, dowse);
 
+    dowse->session->is_stopped = &dowse->is_stopped;
+
     int rc = session_enable(dowse->session, dowse->output_fd, &dowse->is_impatient, err);
 
     dowse->phase = rc < 0 ? PHASE_FAILED : PHASE_TRACING;
