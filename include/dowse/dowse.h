@@ -83,8 +83,11 @@ int dowse_get_option(struct dowse *dowse, const char *name, int64_t *value);
 int dowse_spawn(struct dowse *dowse, const char *const *argv);
 int dowse_attach(struct dowse *dowse, int pid);
 
-/* In place of processes: replays the CTF trace in a folder, or all those beneath it. */
+/* In place of processes: replays a trace-cmd file, or the CTF traces in or beneath a folder. */
 int dowse_add_trace(struct dowse *dowse, const char *folder);
+
+/* After dowse_add_trace: as --begin and --end. Either may be NULL. */
+int dowse_set_window(struct dowse *dowse, const char *begin, const char *end);
 
 /* Which part of a probe's name the last field of a description is. */
 enum dowse_probe_part {
@@ -189,7 +192,10 @@ int dowse_record_cpu(const struct dowse_record *record);
 int dowse_record_pid(const struct dowse_record *record);
 int dowse_record_tid(const struct dowse_record *record);
 
-/* What the clause gave to trace(), printf() and the like, in order; NULL past the last. */
+/*
+ * What the clause gave to trace(), printf() and the like, in order; NULL past the last. In a
+ * replay, a clause with an empty body gives each number and string of the event.
+ */
 size_t dowse_record_value_count(const struct dowse_record *record);
 const struct dowse_value *dowse_record_value(const struct dowse_record *record, size_t index);
 
@@ -260,6 +266,13 @@ double dowse_value_real(const struct dowse_value *value);
 
 /* A string, a stack or bytes, with a NUL after them; "" for a number. `size` may be NULL. */
 const char *dowse_value_bytes(const struct dowse_value *value, size_t *size);
+
+/*
+ * For a value of a replayed event: its field's name, such as "place.x" or "items[2]", and its
+ * enumeration's label. Each is NULL if there is none.
+ */
+const char *dowse_value_name(const struct dowse_value *value);
+const char *dowse_value_label(const struct dowse_value *value);
 
 /* ---- Modules of built-ins ---- */
 

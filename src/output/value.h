@@ -24,6 +24,8 @@ struct value {
     size_t size;
     const char *event; /* the bytes of a whole event, of which `bytes` is the text; or NULL */
     size_t event_size;
+    const char *name; /* in libdowse, of a replayed event's field; otherwise NULL, as is `label` */
+    const char *label;
 };
 
 /* What gives values their meaning. All is borrowed; the engine and the target may be NULL. */

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "providers/kernel/kernel.h"
+#include "providers/pattern.h"
 #include "providers/provider.h"
 #include "symbols/space.h"
 
@@ -318,13 +319,28 @@ static size_t provider_count(const struct catalog *catalog)
     return count;
 }
 
+/* In a replay, a wildcard means the trace's events. dowse's own probes must be named. */
+static size_t first_provider(const struct catalog *catalog,
+                             const struct probe_description *description)
+{
+    size_t first = 0;
+
+    if (!catalog->is_replay || pattern_is_literal(description->provider) ||
+        pattern_is_literal(description->name))
+        return 0;
+    while (providers[first] != &recorded_provider)
+        first++;
+    return first;
+}
+
 int catalog_match(struct catalog *catalog, const struct probe_description *description,
                   catalog_visitor *visit, void *context, struct error *err)
 {
     struct search search = {catalog, description, visit, context, err, 0};
     int rc = open_named_process(catalog, description->provider, err);
 
-    for (size_t i = 0; rc >= 0 && i < provider_count(catalog); i++)
+    for (size_t i = first_provider(catalog, description); rc >= 0 && i < provider_count(catalog);
+         i++)
         rc = providers[i]->match(&search);
     return rc < 0 ? rc : 0;
 }
@@ -348,8 +364,15 @@ int catalog_match_targets(struct catalog *catalog, const struct probe_descriptio
     int stem = (int)strlen(description->provider) - snprintf(NULL, 0, "%d", target);
     struct probe_description other = *description;
     struct text provider = {0};
-    int rc = catalog_match(catalog, description, visit, context, err);
 
+    /* In a replay, a provider's name without a pid covers every process of every run. */
+    if (catalog->is_replay) {
+        text_append(&provider, description->provider, (size_t)stem);
+        other.provider = text_string(&provider);
+    }
+
+    int rc = provider.failed ? error_no_memory(err)
+                             : catalog_match(catalog, &other, visit, context, err);
     for (size_t i = 0; rc == 0 && i < catalog->processes.count; i++) {
         int pid = catalog->processes.items[i].pid;
 

@@ -1,6 +1,8 @@
 /*
  * recorded.c - the events of a trace that is being replayed.
  */
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "providers/cxx_names.h"
@@ -18,24 +20,93 @@ static bool matches_name(const char *pattern, const char *name)
     return (!*rest && !*same) || pattern_matches(pattern, name);
 }
 
-static bool matches(const struct probe_description *description, const struct probe *probe)
+/* A program's provider ends in its pid, which may be left out. */
+static bool matches_provider(const char *pattern, const char *provider, bool names_process)
 {
+    char stem[NAME_MAX + 1];
+    size_t length = (size_t)snprintf(stem, sizeof(stem), "%s", provider);
+
+    while (!pattern_matches(pattern, stem)) {
+        if (names_process || length < 2 || length > NAME_MAX ||
+            !strchr("0123456789", stem[--length]))
+            return false;
+        stem[length] = '\0';
+    }
+    return true;
+}
+
+/* The fields that were written, joined again: "a:b:c" for an event that LTTng calls so. */
+static bool matches_title(const struct probe_description *description, const struct probe *probe)
+{
+    const char *const parts[] = {description->provider, description->module, description->function};
+    struct text written = {0};
+    struct text title = {0};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        if (written.length || *parts[i])
+            text_printf(&written, "%s:", parts[i]);
+    text_puts(&written, *description->name ? description->name : "*");
+    text_printf(&title, "%s:%s", probe->provider, probe->name);
+
+    bool is_match = !written.failed && !title.failed && (*parts[0] || *parts[1] || *parts[2]) &&
+                    pattern_matches(text_string(&written), text_string(&title));
+    text_release(&written);
+    text_release(&title);
+    return is_match;
+}
+
+/* Two fields may be a provider and a name, or a kernel event's system and name, as in shop:sale. */
+static bool matches_pair(const struct probe_description *description, const struct probe *probe,
+                         bool names_process)
+{
+    const char *first = description->function;
+
+    if (*description->provider || *description->module || !*first ||
+        !matches_name(description->name, probe->name))
+        return false;
+    return matches_provider(first, probe->provider, names_process || !probe->object) ||
+           (!probe->object && *probe->module && pattern_matches(first, probe->module));
+}
+
+static bool matches(const struct probe_description *description, const struct probe *probe,
+                    bool names_process)
+{
+    if (matches_pair(description, probe, names_process))
+        return true;
     if (!probe->object)
-        return description_matches(description, probe);
-    return pattern_matches(description->provider, probe->provider) &&
+        return description_matches(description, probe) ||
+               (strchr(probe->name, ':') && matches_title(description, probe));
+    return matches_provider(description->provider, probe->provider, names_process) &&
            matches_name(description->name, probe->name) &&
            pattern_matches_module(description->module, probe->object) &&
            (pattern_matches(description->function, probe->function) ||
             cxx_plain_name_matches(description->function, probe->function, true));
 }
 
+/* Whether the name's digits are a whole pid, so that pid12 is not taken for pid123 without its 3.
+ */
+static bool names_process(const struct catalog *catalog, const char *name)
+{
+    const struct probe *probe;
+
+    if (provider_pid(name) < 0)
+        return false;
+    for (size_t i = 0; (probe = catalog_recorded(catalog, i)); i++)
+        if (probe->object && strcmp(probe->provider, name) == 0)
+            return true;
+    return strncmp(name, "pid", strlen("pid")) == 0;
+}
+
 static int match(struct search *search)
 {
+    const struct probe_description *description = search->description;
+    bool is_exact = names_process(search->catalog, *description->provider ? description->provider
+                                                                          : description->function);
     const struct probe *probe;
     int rc = 0;
 
     for (size_t i = 0; rc >= 0 && (probe = catalog_recorded(search->catalog, i)); i++)
-        if (matches(search->description, probe))
+        if (matches(description, probe, is_exact))
             rc = search_report(search, probe);
     return rc;
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/replay/needs.h"
 #include "output/event_output.h"
 #include "output/text/formatter.h"
 #include "session/report.h"
@@ -258,6 +259,9 @@ int consume_record(void *context, const struct record *record)
         output->operations->begin_record(output, record, enabling->probe);
 
     int rc = run_actions(session, record, enabling->object);
+    /* A replay holds no record back, so the trace still stands at the event. */
+    if (session->is_replay && output->operations->event && needs_whole_event(enabling))
+        output->operations->event(output, merge_first(&session->replay.trace.due));
     if (output->operations->end_record)
         output->operations->end_record(output);
     writer_flush_if_full(&session->writer);

@@ -64,12 +64,6 @@ int trace_settle_first(struct trace *trace, int rc, const struct error *err)
     return 0;
 }
 
-static void identify(struct trace_source *source)
-{
-    if (source->operations->identify && !source->event.class->is_ignored)
-        source->operations->identify(source);
-}
-
 /* Every source stands at its first event. From here on, they skip what is before the window. */
 static int enter_window(struct trace *trace, const struct trace_event *first, struct error *err)
 {
@@ -116,7 +110,7 @@ static int start_sources(struct trace *trace, struct error *err)
     struct trace_source *first = merge_first(&trace->due);
     if (!first)
         return 0;
-    identify(first);
+    trace_identify(first);
     if (!trace->targets.count && trace_add_target(trace, (int)(first->event.pid & INT32_MAX)) < 0)
         return error_no_memory(err);
     return trace->bounds[0] || trace->bounds[1] ? enter_window(trace, &first->event, err) : 0;
@@ -135,7 +129,7 @@ int trace_peek(struct trace *trace, struct trace_source **out, struct error *err
         return rc;
     source = merge_first(&trace->due);
     if (source && source->event.time <= trace->end) {
-        identify(source);
+        trace_identify(source);
         *out = source;
         return 1;
     }

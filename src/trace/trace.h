@@ -128,6 +128,12 @@ struct trace_source_operations {
     bool (*print)(struct trace_source *source, struct text *out);
 };
 
+static inline void trace_identify(struct trace_source *source)
+{
+    if (source->operations->identify && !source->event.class->is_ignored)
+        source->operations->identify(source);
+}
+
 /* What the tracer could not record. A loss of unknown size counts as one. */
 struct trace_losses {
     uint64_t events;

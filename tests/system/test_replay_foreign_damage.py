@@ -182,7 +182,7 @@ def test_bad_metadata_packet(dowse_once, order):
         expect(dowse_once, files, range(7), f"metadata is {message}")
 
 
-@pytest.mark.parametrize("metadata", ["", "\0" * 99, METADATA[:90], METADATA.replace("CTF", "XYZ")])
+@pytest.mark.parametrize("metadata", ["", "\0" * 99, METADATA[:90], "Notes: none"])
 def test_useless_metadata_spoils_no_other_trace(dowse_once, metadata):
     stream = Stream(range(3), per_packet=3)
     write_folder(dowse_once.sandbox, "bad", {"metadata": metadata, "s": stream.data})

@@ -101,10 +101,16 @@ static bool reads_entry_event(const struct replay_class *class)
            (class->usage & DIF_USES_ENTRY_TIMESTAMP && !class->entry_time);
 }
 
-static bool prints_event(const struct dif_object *object)
+bool needs_whole_event(const struct enabling *enabling)
 {
-    return object->action_count && object->actions->fields.count &&
-           object->actions->fields.items->printer;
+    const struct replay_class *class = replay_class_of(enabling->probe);
+    const struct dif_object *object = enabling->object;
+
+    if (!class || class->class->origin == TRACE_READS)
+        return false;
+    if (!object->action_count)
+        return object->records;
+    return object->actions->fields.count && object->actions->fields.items->printer;
 }
 
 int needs_note(const struct engine_setup *setup, const struct enabling *enabling, unsigned *noticed,
@@ -128,7 +134,7 @@ int needs_note(const struct engine_setup *setup, const struct enabling *enabling
         return rc;
     class->probe = enabling->probe;
     class->usage |= dif_usage(enabling->object);
-    class->is_printed |= prints_event(enabling->object);
+    class->is_printed |= needs_whole_event(enabling);
     if (script_program(setup->script)->thread_size)
         class->contexts |= TRACE_TID;
     class->needs_call = class->entry && reads_entry_event(class);

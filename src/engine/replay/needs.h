@@ -14,6 +14,10 @@
 int needs_note(const struct engine_setup *setup, const struct enabling *enabling, unsigned *noticed,
                struct error *err);
 
+/* Whether the clause is at one of a trace's events and has an empty body, which prints the event.
+ */
+bool needs_whole_event(const struct enabling *enabling);
+
 /* False if the script only aggregates its events, so that their order between ticks is moot. */
 bool needs_order(const struct script *script);
 

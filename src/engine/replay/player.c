@@ -6,6 +6,10 @@
 #include "dif/usage.h"
 #include "runtime/table.h"
 
+enum {
+    FOLLOWED_AT_ONCE = 4096
+};
+
 int player_init(struct player *player, const struct engine_setup *setup,
                 const struct engine_sink *sink, struct error *err)
 {
@@ -76,7 +80,8 @@ int player_prepare(struct player *player, struct error *err)
         player->keeps_order |= class->keeps_calls;
         if (class->class->origin == TRACE_FOREIGN) {
             class->class->is_ignored = !class->probe;
-            class->class->is_execname_unread = !(class->contexts & TRACE_EXECNAME);
+            class->class->is_execname_unread =
+                !(class->contexts & TRACE_EXECNAME) && !class->is_printed;
             class->class->unread = ~class->members_read;
         }
 
@@ -337,28 +342,94 @@ static int play_run(struct player *player, struct trace_source *source, int64_t 
     return rc;
 }
 
+static int play_event(struct player *player, struct trace_source *source,
+                      const struct replay_class *class, struct error *err)
+{
+    const struct trace_event *event = &source->event;
+    int rc = enter_thread(player, event, class, err);
+
+    if (rc < 0 || (class->has_siblings && repeats_firing(player, class, event->time)))
+        return rc;
+    return play(player, class, source->operations->load(source, (uint8_t *)player->payload.data),
+                event->time, err);
+}
+
+/* For a bare clause that does not ask which thread fired it, unless it faults. */
+static inline int play_anonymous(struct player *player, struct trace_source *source,
+                                 const struct replay_class *class, struct error *err)
+{
+    struct firing *firing = player->firing;
+
+    if (class->argument_mask)
+        read_arguments(firing, class,
+                       source->operations->load(source, (uint8_t *)player->payload.data));
+    firing->event = NULL;
+    firing->probe = class->bare;
+    firing->enabling = class->bare->enablings;
+    firing->timestamp = (uint64_t)source->event.time;
+    class->bare->enablings->clause->native(firing);
+    if (firing->fault) {
+        trace_identify(source);
+        if (enter_thread(player, &source->event, class, err) < 0)
+            return -ENOMEM;
+        dif_handle_fault(firing);
+    }
+    firing->timestamp = 0;
+    return settle(player, err);
+}
+
+/* Plays the source's next events that come before `limit`, with no merging between them. */
+static int play_following(struct player *player, struct trace_source *source, int64_t limit,
+                          struct error *err)
+{
+    struct replay *replay = player->replay;
+    const struct trace_event *event = &source->event;
+    const struct control *control = player->environment->control;
+    int rc = 0;
+
+    for (int left = FOLLOWED_AT_ONCE; left && rc == 0 && !control->stop; left--) {
+        int found = source->operations->next(source, err);
+
+        if (found <= 0 || event->time >= limit || event->class->index >= replay->classes.count) {
+            trace_settle_first(&replay->trace, found, err);
+            return 0;
+        }
+
+        const struct replay_class *class = replay->classes.items[event->class->index];
+        replay->trace.events_read++;
+        if (player->time < event->time)
+            player->time = event->time;
+        if (class->bare && !class->has_siblings && !(class->contexts & ~(unsigned)TRACE_TIME)) {
+            rc = play_anonymous(player, source, class, err);
+        } else if (class->probe || class->keeps_calls) {
+            trace_identify(source);
+            rc = play_event(player, source, class, err);
+        }
+    }
+    return rc;
+}
+
 int player_play(struct player *player, struct trace_source *source, int64_t limit,
                 struct error *err)
 {
     struct trace *trace = &player->replay->trace;
     const struct trace_event *event = &source->event;
     const struct replay_class *class = player->replay->classes.items[event->class->index];
+    int64_t others = player->keeps_order ? merge_others_time(&trace->due) : INT64_MAX;
     int rc = 0;
 
     trace_take(trace);
     if (player->time < event->time || player->keeps_order)
         player->time = event->time;
-    if (class->probe || class->keeps_calls) {
-        rc = enter_thread(player, event, class, err);
-        if (rc == 0 && !(class->has_siblings && repeats_firing(player, class, event->time)))
-            rc = play(player, class,
-                      source->operations->load(source, (uint8_t *)player->payload.data),
-                      event->time, err);
-    }
-    if (rc < 0 || source->run.next == source->run.end)
+    if (class->probe || class->keeps_calls)
+        rc = play_event(player, source, class, err);
+    if (rc < 0)
         return rc;
-
-    int64_t until = player->keeps_order ? merge_others_time(&trace->due) : INT64_MAX;
-    until = until < trace->end ? until : trace->end;
-    return play_run(player, source, until < limit ? until : limit - 1, err);
+    if (limit > trace->end)
+        limit = trace->end + 1;
+    if (!source->run.next)
+        return play_following(player, source, others < limit ? others : limit, err);
+    if (source->run.next == source->run.end)
+        return 0;
+    return play_run(player, source, others < limit ? others : limit - 1, err);
 }

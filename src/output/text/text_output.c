@@ -8,6 +8,7 @@
 #include "output/output.h"
 #include "output/text/columns.h"
 #include "output/text/dump.h"
+#include "output/text/event_text.h"
 #include "output/text/formatter.h"
 #include "output/text/rows.h"
 
@@ -29,6 +30,7 @@ struct text_output {
     struct text label;
     struct map flows; /* by thread id */
     struct arena arena;
+    struct event_text events;
 };
 
 static struct formatter formatter_of(const struct output *output)
@@ -145,6 +147,19 @@ static void print_action(struct output *output, const struct dif_action *action,
     }
 }
 
+/* An event with a format of its own has been printed by it, as it is when tracing live. */
+static void print_event(struct output *output, struct trace_source *source)
+{
+    struct event_text *events = &((struct text_output *)output)->events;
+
+    if (source->event.class->has_format)
+        return;
+    events->out = &output->writer->pending;
+    event_text_print(events, source);
+    if (!output->context->options->quiet && !events->out->failed)
+        events->out->length--; /* the record's end gives the newline */
+}
+
 static void print_newline(struct output *output)
 {
     text_append(&output->writer->pending, "\n", 1);
@@ -171,6 +186,7 @@ static void destroy(struct output *output)
 {
     struct text_output *text = (struct text_output *)output;
 
+    event_text_release(&text->events);
     text_release(&text->label);
     map_release(&text->flows);
     arena_release(&text->arena);
@@ -182,6 +198,7 @@ struct output *text_output_create(struct writer *writer, const struct value_cont
     static const struct output_operations operations = {
         .begin_record = begin_record,
         .action = print_action,
+        .event = print_event,
         .printa = print_aggregations,
         .end_record = end_record,
         .end_trace = print_newline,

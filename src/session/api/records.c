@@ -17,6 +17,7 @@ struct dowse_record {
     const struct probe *probe;
     VECTOR(const struct dif_action *) actions;
     struct value_list values;
+    struct trace_source *event; /* a replayed one that the record shows whole, or NULL */
     struct renderer *renderer;
 };
 
@@ -56,6 +57,7 @@ static void begin_record(struct output *output, const struct record *firing,
     record->firing = firing;
     record->probe = probe;
     record->actions.count = 0;
+    record->event = NULL;
     value_list_clear(&record->values);
     PASS_ON(relay_of(output), begin_record, firing, probe);
 }
@@ -70,6 +72,16 @@ static void add_action(struct output *output, const struct dif_action *action,
         value_list_add(&relay->record.values, values, action->fields.count);
     }
     PASS_ON(relay, action, action, values);
+}
+
+static void add_event(struct output *output, struct trace_source *source)
+{
+    struct relay *relay = relay_of(output);
+
+    relay->record.event = source;
+    if (relay->dowse->on_record)
+        value_list_add_event(&relay->record.values, source);
+    PASS_ON(relay, event, source);
 }
 
 static void end_record(struct output *output)
@@ -139,6 +151,7 @@ struct output *records_wrap_output(void *context, struct output *printer)
     static const struct output_operations operations = {
         .begin_record = begin_record,
         .action = add_action,
+        .event = add_event,
         .printa = printa,
         .end_record = end_record,
         .end_trace = end_trace,
@@ -263,6 +276,8 @@ const char *dowse_record_text(const struct dowse_record *record)
             output, action, action->fields.count ? &record->values.values.items[first] : NULL);
         first += action->fields.count;
     }
+    if (record->event)
+        output->operations->event(output, record->event);
 
     const char *string = text_string(text);
     return text->failed ? NULL : string;

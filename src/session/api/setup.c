@@ -57,6 +57,19 @@ int dowse_add_trace(struct dowse *dowse, const char *folder)
     HANDLE_CALL(dowse, PHASE_OPEN, add_trace(dowse, folder, &err));
 }
 
+static int set_window(struct session *session, const char *begin, const char *end,
+                      struct error *err)
+{
+    if (!session->is_replay)
+        return error_set(err, -EINVAL, "a window of time needs a trace to replay");
+    return trace_set_window(&session->replay.trace, begin, end, err);
+}
+
+int dowse_set_window(struct dowse *dowse, const char *begin, const char *end)
+{
+    HANDLE_CALL(dowse, PHASE_OPEN, set_window(dowse->session, begin, end, &err));
+}
+
 static int record_to(struct dowse *dowse, const char *folder, struct error *err)
 {
     const char *path = arena_strdup(&dowse->arena, folder);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "trace/shape.h"
+
 struct dowse_value {
     struct value decoded;
 };
@@ -10,6 +12,7 @@ void value_list_clear(struct value_list *list)
 {
     list->values.count = 0;
     list->bytes.length = 0;
+    arena_release(&list->names);
 }
 
 void value_list_add(struct value_list *list, const struct value *values, size_t count)
@@ -21,6 +24,73 @@ void value_list_add(struct value_list *list, const struct value *values, size_t 
         text_append(&list->bytes, value->bytes, value->size);
         text_append(&list->bytes, "", 1);
     }
+}
+
+struct event_walk {
+    struct value_list *list;
+    struct text name;
+    struct {
+        size_t name_length;
+        size_t next_index;
+    } outer[SHAPE_MOST_DEPTH + 1];
+    size_t depth;
+};
+
+static void add_leaf(struct value_list *list, const char *name, const struct trace_item *item)
+{
+    static const struct dif_field fields[] = {
+        [TRACE_ITEM_SIGNED] = {.kind = DIF_FIELD_INTEGER, .size = 8, .is_signed = true},
+        [TRACE_ITEM_UNSIGNED] = {.kind = DIF_FIELD_INTEGER, .size = 8},
+        [TRACE_ITEM_HEXADECIMAL] = {.kind = DIF_FIELD_INTEGER, .size = 8},
+        [TRACE_ITEM_FLOAT] = {.kind = DIF_FIELD_FLOAT, .size = 8},
+        [TRACE_ITEM_DOUBLE] = {.kind = DIF_FIELD_FLOAT, .size = 8},
+        [TRACE_ITEM_STRING] = {.kind = DIF_FIELD_STRING},
+    };
+    struct value value = {.field = &fields[item->kind],
+                          .integer = item->integer,
+                          .name = arena_strdup(&list->names, name)};
+
+    if (value.field->kind == DIF_FIELD_FLOAT) {
+        memcpy(&value.integer, &item->real, sizeof(item->real));
+    } else if (item->kind == TRACE_ITEM_STRING) {
+        value.bytes = item->text;
+        value.size = item->size;
+    } else if (item->text) {
+        value.label = arena_strndup(&list->names, item->text, item->size);
+        list->bytes.failed |= !value.label;
+    }
+    list->bytes.failed |= !value.name;
+    value_list_add(list, &value, 1);
+}
+
+static void add_item(void *context, const struct trace_item *item)
+{
+    struct event_walk *walk = context;
+
+    if (item->kind == TRACE_ITEM_STRUCT_END || item->kind == TRACE_ITEM_ARRAY_END) {
+        walk->depth--;
+        return;
+    }
+    walk->name.length = walk->outer[walk->depth].name_length;
+    if (item->name)
+        text_printf(&walk->name, "%s%s", walk->depth ? "." : "", item->name);
+    else
+        text_printf(&walk->name, "[%zu]", walk->outer[walk->depth].next_index++);
+    if (item->kind != TRACE_ITEM_STRUCT && item->kind != TRACE_ITEM_ARRAY) {
+        add_leaf(walk->list, text_string(&walk->name), item);
+        return;
+    }
+    walk->outer[++walk->depth].name_length = walk->name.length;
+    walk->outer[walk->depth].next_index = 0;
+}
+
+void value_list_add_event(struct value_list *list, struct trace_source *source)
+{
+    struct event_walk walk = {.list = list};
+
+    source->operations->visit(source, add_item, &walk);
+    list->bytes.failed |= walk.name.failed;
+    text_release(&walk.name);
 }
 
 int value_list_seal(struct value_list *list)
@@ -50,6 +120,7 @@ void value_list_release(struct value_list *list)
 {
     vector_release(&list->values);
     text_release(&list->bytes);
+    arena_release(&list->names);
 }
 
 enum dowse_value_kind dowse_value_get_kind(const struct dowse_value *value)
@@ -110,4 +181,14 @@ const char *dowse_value_bytes(const struct dowse_value *value, size_t *size)
     if (size)
         *size = value->decoded.bytes ? value->decoded.size : 0;
     return value->decoded.bytes ?: "";
+}
+
+const char *dowse_value_name(const struct dowse_value *value)
+{
+    return value->decoded.name;
+}
+
+const char *dowse_value_label(const struct dowse_value *value)
+{
+    return value->decoded.label;
 }

@@ -74,16 +74,18 @@ static void search(struct linker *linker, struct ctf_field *field,
     enum shape_kind kind = field->shape.kind;
     bool holds_user = is_on_stack(linker, field);
     size_t length = linker->path.length;
+    bool has_names = kind == SHAPE_STRUCT || (kind == SHAPE_VARIANT && location->is_tsdl);
+    struct ctf_field *part = has_names && index < location->name_count
+                                 ? find_part(linker, field, location->names[index])
+                                 : NULL;
 
-    if (kind == SHAPE_STRUCT || (kind == SHAPE_VARIANT && location->is_tsdl)) {
-        struct ctf_field *part =
-            index < location->name_count ? find_part(linker, field, location->names[index]) : NULL;
-
-        if (part && kind == SHAPE_STRUCT)
+    if (part) {
+        if (kind == SHAPE_STRUCT)
             text_printf(&linker->path, "%s\n", part->written_name);
-        if (part)
-            search(linker, part, location, index + 1);
+        search(linker, part, location, index + 1);
         linker->path.length = length;
+    } else if (kind == SHAPE_STRUCT) {
+        return;
     } else if (kind == SHAPE_VARIANT || kind == SHAPE_OPTIONAL || holds_user) {
         for (size_t i = 0; i < field->shape.part_count; i++)
             if (!holds_user || is_on_stack(linker, ctf_part(field, i)))

@@ -7,7 +7,6 @@
 #include "trace/ctf/tsdl.h"
 
 #define METADATA_MAGIC UINT32_C(0x75D11D57)
-#define TSDL_OPENING "/* CTF 1.8"
 
 enum {
     SPARE_FIELDS = 1 << 18 /* beyond one for each two bytes of text */
@@ -98,7 +97,7 @@ static size_t file_offset(const struct unpacked *unpacked, size_t place)
     return place;
 }
 
-static void parse_text(struct ctf_metadata *metadata, struct text *text, bool was_packed)
+static void parse_text(struct ctf_metadata *metadata, struct text *text)
 {
     const char *bytes = text_string(text);
 
@@ -107,10 +106,8 @@ static void parse_text(struct ctf_metadata *metadata, struct text *text, bool wa
         return;
     if (*bytes == CTF_RECORD_SEPARATOR)
         ctf_json_parse(metadata, bytes, text->length);
-    else if (was_packed || strncmp(bytes, TSDL_OPENING, strlen(TSDL_OPENING)) == 0)
-        tsdl_parse(metadata, bytes, text->length);
     else
-        ctf_note_fault(metadata, "it does not start as CTF 1.8 or CTF 2 does");
+        tsdl_parse(metadata, bytes, text->length);
     if (metadata->fault != -ENOMEM)
         ctf_link(metadata);
 }
@@ -128,7 +125,7 @@ int ctf_metadata_parse(struct ctf_metadata *metadata, const char *path, struct t
     bool is_packed = magic == METADATA_MAGIC || magic == bswap_32(METADATA_MAGIC);
     for (size_t at = 0; is_packed && at < file->length && !unpacked.fault;)
         at += unpack_one(&unpacked, file, at, magic);
-    parse_text(metadata, is_packed ? &unpacked.text : file, is_packed);
+    parse_text(metadata, is_packed ? &unpacked.text : file);
 
     bool is_text_at_fault =
         metadata->fault && !metadata->is_cut_short && metadata->fault_place < unpacked.text.length;

@@ -45,7 +45,7 @@ enum ctf_byte_order {
 /* Names the earlier integer that gives a field's length, or chooses among its parts. */
 struct ctf_location {
     enum ctf_scope origin; /* CTF_SCOPES if the path starts near the field */
-    bool is_tsdl;          /* it is sought in each enclosing struct, and names variants' options */
+    bool is_tsdl;          /* it is sought in each enclosing struct, and may name options */
     size_t levels_up;      /* otherwise, from the struct that holds the field */
     size_t name_count;
     const char **names;

@@ -122,6 +122,8 @@ static bool parse_entry(struct tsdl_parser *parser, entry_list *entries)
 {
     struct tsdl_value name;
 
+    if (tsdl_accept(parser, ";"))
+        return true;
     if (tsdl_starts_declaration(parser))
         return tsdl_declaration(parser);
     if (parser->token.kind != TSDL_WORD)
@@ -149,6 +151,8 @@ static bool parse_statement(struct tsdl_parser *parser)
     entry_list entries = {0};
     size_t kind = 0;
 
+    if (tsdl_accept(parser, ";"))
+        return true;
     while (kind < ARRAY_LENGTH(blocks) && !tsdl_accept(parser, blocks[kind].keyword))
         kind++;
     if (kind == ARRAY_LENGTH(blocks))

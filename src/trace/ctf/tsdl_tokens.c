@@ -163,7 +163,8 @@ static bool take_number(struct tsdl_parser *parser, bool is_negative, __int128 *
     char *end;
 
     errno = 0;
-    *out = strtoull(token.start, &end, 0);
+    *out = strncasecmp(token.start, "0b", 2) == 0 ? strtoull(token.start + 2, &end, 2)
+                                                  : strtoull(token.start, &end, 0);
     if (token.kind != TSDL_NUMBER || errno ||
         end + strspn(end, "uUlL") != token.start + token.length ||
         (is_negative && -*out < INT64_MIN))

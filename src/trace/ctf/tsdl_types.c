@@ -131,9 +131,11 @@ static bool parse_attributes(struct tsdl_parser *parser, struct ctf_field *field
     if (!tsdl_expect(parser, "{"))
         return false;
     while (!tsdl_accept(parser, "}")) {
+        if (tsdl_accept(parser, ";"))
+            continue;
+
         const char *name = tsdl_word(parser);
         struct tsdl_value value;
-
         if (!name || !tsdl_expect(parser, "=") || !tsdl_value(parser, &value) ||
             !tsdl_expect(parser, ";") || !apply_attribute(parser, field, name, value, attributes))
             return false;
@@ -268,6 +270,8 @@ static bool parse_declarators(struct tsdl_parser *parser, struct ctf_field *type
 /* member: declaration | type [ declarators ] ; */
 static bool parse_member(struct tsdl_parser *parser, part_list *parts)
 {
+    if (tsdl_accept(parser, ";"))
+        return true;
     if (tsdl_token_is(parser->token, "typealias") || tsdl_token_is(parser->token, "typedef"))
         return tsdl_declaration(parser);
 
