@@ -27,10 +27,17 @@ struct catalog {
     catalog_opener *open_process;
     void *opener_context;
     struct kernel kernel;
+    struct attachment_ways ways; /* of the provider that is being asked */
 };
 
 static const struct provider *const providers[] = {
-#define PROVIDER(name) &name##_provider,
+#define PROVIDER(name, ...) &name##_provider,
+#include "providers/providers.def"
+#undef PROVIDER
+};
+
+static const struct attachment_ways provider_ways[] = {
+#define PROVIDER(name, preferred, otherwise) {ATTACH_##preferred, ATTACH_##otherwise},
 #include "providers/providers.def"
 #undef PROVIDER
 };
@@ -277,6 +284,7 @@ int search_report_sites(struct search *search, const struct probe *models, size_
 
         if (!site)
             return error_no_memory(search->err);
+        site->ways = search->catalog->ways;
         if (!first) {
             first = site;
         } else if (site->id > known) {
@@ -340,8 +348,10 @@ int catalog_match(struct catalog *catalog, const struct probe_description *descr
     int rc = open_named_process(catalog, description->provider, err);
 
     for (size_t i = first_provider(catalog, description); rc >= 0 && i < provider_count(catalog);
-         i++)
+         i++) {
+        catalog->ways = provider_ways[i];
         rc = providers[i]->match(&search);
+    }
     return rc < 0 ? rc : 0;
 }
 

@@ -39,7 +39,7 @@ struct provider {
     const char *(*explain)(struct explanation *explanation);
 };
 
-#define PROVIDER(name) extern const struct provider name##_provider;
+#define PROVIDER(name, ...) extern const struct provider name##_provider;
 #include "providers/providers.def"
 #undef PROVIDER
 

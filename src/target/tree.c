@@ -141,7 +141,8 @@ void tree_free_ended(struct tree *tree)
 
 void tree_number_child(struct tree *tree, struct target *child)
 {
-    child->space_number = __atomic_add_fetch(&tree->last_space_number, 1, __ATOMIC_RELAXED);
+    child->space_number =
+        TREE_FIRST_SPACE + __atomic_add_fetch(&tree->last_space_number, 1, __ATOMIC_RELAXED);
 }
 
 int tree_enter_program(struct tree *tree, struct target *target, struct error *err)

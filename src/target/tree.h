@@ -16,6 +16,11 @@
 struct object;
 struct tree;
 
+enum {
+    /* Spaces are numbered from here, which no pid reaches, since the kernel's stacks use pids. */
+    TREE_FIRST_SPACE = 1 << 24
+};
+
 enum tree_departure {
     TREE_ENDED,
     TREE_REPLACED,  /* it has executed another program, for which `arm` follows */

@@ -231,6 +231,8 @@ int process_engine_create(const struct engine_setup *setup, struct engine **out,
     int rc = machine_create(script_program(setup->script), setup->options,
                             &self->tracing.setup.sink, &self->tracing.machine, err);
 
+    if (rc == 0 && setup->split)
+        machine_share(self->tracing.machine, setup->split);
     if (rc == 0)
         rc = machine_enable(self->tracing.machine, enablings, count, err);
     if (rc == 0)
