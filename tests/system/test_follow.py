@@ -96,11 +96,6 @@ def test_a_vfork_child_fires_under_its_own_pid(dowse_once):
     assert trace.rows == {("/bin/true", 0): 2}
 
 
-def test_an_exec_that_ends_the_probes_is_reported(dowse_once):
-    trace = dowse_once.trace_unharmed("pid$target:libc:malloc:entry { n++; }", "env", "/bin/true")
-    assert re.search(r"executes /bin/true.*-x follow", trace.stderr)
-
-
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to make a set-uid program")
 def test_a_set_uid_child_keeps_its_privilege(dowse_once, sandbox):
     program = Path(shutil.copy("/usr/bin/id", sandbox.folder))

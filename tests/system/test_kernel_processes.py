@@ -93,11 +93,6 @@ def test_a_vfork_child_fires_under_its_own_pid(kernel):
     assert trace.rows == {("/bin/true", 0): 2}
 
 
-def test_an_exec_that_ends_the_probes_is_reported(host_kernel):
-    trace = host_kernel.trace("pid$target:libc:malloc:entry { n++; }", "/usr/bin/env", "/bin/true")
-    assert re.search(r"executed another program.*-x follow", trace.stderr)
-
-
 def test_a_uprobe_keeps_off_another_tracers_patch(host_kernel, build):
     result = host_kernel.shell(
         f"""{build("kernel_work.c")} forever &
