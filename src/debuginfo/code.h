@@ -81,6 +81,13 @@ bool die_entry(Dwarf_Die *die, struct position *out);
 /* 0 if the address is in the entry's code, or else how far it is from the nearest of that. */
 uint64_t die_distance(Dwarf_Die *die, uint64_t address);
 
+/* The block or inlined copy right inside this one that holds the address; .addr is NULL for none.
+ */
+Dwarf_Die die_child_holding(Dwarf_Die *block, uint64_t address);
+
+/* Whether an inlined copy is only the tail that gcc split off a function, and so is no call. */
+bool die_is_tail(Dwarf_Die *copy);
+
 /* A function's name as its symbol's would be shown. */
 const char *die_function_name(struct debuginfo *info, Dwarf_Die *function);
 

@@ -38,8 +38,9 @@ struct debug_query {
 };
 
 struct debug_answer {
-    const struct type *type; /* NULL if there is no such name */
-    uint64_t value;          /* an enumerator's value, or a variable's address */
+    const struct type *type;  /* NULL if there is no such name */
+    uint64_t value;           /* an enumerator's value, or a variable's address */
+    const struct fetch *base; /* what a thread-local variable's address counts from; or NULL */
 };
 
 /* Fails if the name means different things in different source files. */

@@ -174,14 +174,10 @@ static bool push_entry_value(struct translation *translation, Dwarf_Op *step)
 
 static bool push_thread_local(struct translation *translation)
 {
-    struct arena *arena = translation->arena;
     const struct fetch *offset = pop(translation).fetch;
-    uint64_t block;
 
-    return object_find_thread_block(translation->info->object, &block) &&
-           push_word(translation,
-                     fetch_combine(arena, DIF_ADD, fetch_variable(arena, VARIABLE_THREAD_POINTER),
-                                   fetch_apply(arena, DIF_ADD, offset, block)));
+    return push_word(translation, fetch_combine(translation->arena, DIF_ADD,
+                                                debuginfo_thread_block(translation->info), offset));
 }
 
 static bool push_indexed_constant(struct translation *translation, Dwarf_Op *step)

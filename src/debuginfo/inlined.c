@@ -61,6 +61,28 @@ uint64_t die_distance(Dwarf_Die *die, uint64_t address)
     return nearest;
 }
 
+Dwarf_Die die_child_holding(Dwarf_Die *block, uint64_t address)
+{
+    FOR_EACH_CHILD (child, block) {
+        int tag = dwarf_tag(&child);
+
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) > 0)
+            return child;
+    }
+    return (Dwarf_Die){0};
+}
+
+/* Such a copy is said to be called at the function's own declaration. */
+bool die_is_tail(Dwarf_Die *copy)
+{
+    struct coordinates called = die_called_at(copy);
+    struct coordinates declared = die_declared_at(copy);
+
+    return called.line == declared.line && called.column == declared.column &&
+           files_agree(called.file, declared.file) && die_is_from_gcc(copy);
+}
+
 const char *die_function_name(struct debuginfo *info, Dwarf_Die *function)
 {
     Dwarf_Die declaration = die_origin(function);
@@ -167,15 +189,6 @@ struct family {
     const struct copy *end;
 };
 
-/* gcc may split off a function's tail and then inline that. It is "called" at the declaration. */
-static bool is_tail(const struct family *family, struct copy *copy)
-{
-    struct coordinates called = die_called_at(&copy->die);
-
-    return called.line == family->declared.line && called.column == family->declared.column &&
-           files_agree(called.file, family->declared.file) && die_is_from_gcc(&copy->die);
-}
-
 /*
  * clang starts a copy at the padding that aligns a loop. If that is the caller's loop, the padding
  * runs once for many calls. If it is the copy's own, the padding is just what runs once a call.
@@ -235,7 +248,7 @@ static struct copy *find_repeated(const struct family *family, uint64_t address)
             least = distance;
         }
     }
-    return nearest && !is_tail(family, nearest) ? nearest : NULL;
+    return nearest && !die_is_tail(&nearest->die) ? nearest : NULL;
 }
 
 /* In a function that a macro defines, every statement is where the declaration is. */
@@ -283,7 +296,7 @@ static int visit_family(const struct family *family)
     int rc = 0;
 
     for (struct copy *copy = family->first; rc >= 0 && copy != family->end; copy = copy->next) {
-        if (!die_entry(&copy->die, &entry) || is_tail(family, copy))
+        if (!die_entry(&copy->die, &entry) || die_is_tail(&copy->die))
             continue;
         if (!die_is_from_gcc(&copy->die))
             entry.address = skip_callers_padding(family->info->object, &copy->die, entry.address);

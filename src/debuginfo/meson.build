@@ -3,6 +3,7 @@ sources += files(
   'classes.c',
   'expression.c',
   'folded.c',
+  'frames.c',
   'function.c',
   'inlined.c',
   'likeness.c',

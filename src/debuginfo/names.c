@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "debuginfo/reader.h"
+#include "symbols/thread_local.h"
 
 /* A namespace, a class or an enum. */
 struct scope {
@@ -145,23 +146,57 @@ static enum fit fit_scope(const char *written, size_t length, const struct scope
     return length ? FIT_NONE : FIT_EXACT;
 }
 
-/* Fails for a variable that is thread-local, or that the linker dropped. */
-static bool find_address(Dwarf_Die *variable, uint64_t *out)
+/* A C++ variable is defined outside the namespace or the class that declares it. */
+static enum fit fit_variable(struct debuginfo *info, const char *written, Dwarf_Die variable)
+{
+    Dwarf_Die declaration = die_origin(&variable);
+
+    if (dwarf_hasattr(&declaration, DW_AT_specification))
+        die_follow(&declaration, DW_AT_specification, &declaration);
+
+    const char *full = class_full_name(info, &declaration, dwarf_diename(&variable));
+    size_t extra = strlen(full) - strlen(written);
+
+    if (strlen(full) < strlen(written) || strcmp(full + extra, written) != 0)
+        return FIT_NONE;
+    if (extra == 0)
+        return FIT_EXACT;
+    return full[extra - 1] == ':' ? FIT_INNER : FIT_NONE;
+}
+
+struct variable_address {
+    uint64_t value;
+    bool is_thread_local; /* so it is an offset in the object's block */
+};
+
+/* Fails for a variable that the linker dropped. */
+static bool find_address(Dwarf_Die *variable, struct variable_address *out)
 {
     Dwarf_Attribute location;
+    Dwarf_Attribute indexed;
     Dwarf_Op *steps;
     size_t count;
 
-    return dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &steps, &count) ==
-               0 &&
-           count == 1 && location_read_address(&location, steps, out) && *out;
+    *out = (struct variable_address){0};
+    if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &steps, &count) != 0)
+        return false;
+    if (count == 1)
+        return location_read_address(&location, steps, &out->value) && out->value;
+    out->is_thread_local = count == 2 && (steps[1].atom == DW_OP_form_tls_address ||
+                                          steps[1].atom == DW_OP_GNU_push_tls_address);
+    if (!out->is_thread_local)
+        return false;
+    out->value = steps->number;
+    return (steps->atom >= DW_OP_const1u && steps->atom <= DW_OP_consts) ||
+           (dwarf_getlocation_attr(&location, steps, &indexed) == 0 &&
+            dwarf_formudata(&indexed, &out->value) == 0);
 }
 
 static bool is_of_kind(const struct named *named, enum debug_name_kind kind)
 {
     Dwarf_Die die = named->die;
     int tag = dwarf_tag(&die);
-    uint64_t address;
+    struct variable_address address;
 
     switch (kind) {
     case DEBUG_NAME_STRUCT:
@@ -203,26 +238,43 @@ static struct likeness meaning_of(const struct named *named)
 {
     Dwarf_Die die = named->die;
     struct likeness meaning = {0};
+    struct variable_address address;
 
     if (dwarf_tag(&die) == DW_TAG_subprogram)
         return likeness_of_prototype(&die);
     if (dwarf_tag(&die) == DW_TAG_enumerator)
         die_number(&die, DW_AT_const_value, &meaning.outline);
-    else if (!find_address(&die, &meaning.outline))
+    else if (find_address(&die, &address))
+        meaning.outline = address.value;
+    else
         return likeness_of(&die);
     return meaning;
 }
 
-static struct choice choose(const struct map *names, const struct debug_query *query)
+static bool is_in_c(const struct named *named)
+{
+    Dwarf_Die die = named->die;
+    Dwarf_Die origin = die_origin(&die);
+
+    return die_is_in_c(&origin);
+}
+
+static struct choice choose(struct debuginfo *info, const struct map *names,
+                            const struct debug_query *query)
 {
     const char *bare = last_part(query->name);
     struct choice choice = {0};
     struct likeness chosen = {0};
 
     for (const struct named *named = map_get_string(names, bare); named; named = named->next) {
-        enum fit fit = fit_scope(query->name, (size_t)(bare - query->name), named->scope);
+        if (!is_of_kind(named, query->kind))
+            continue;
 
-        if (fit == FIT_NONE || fit < choice.fit || !is_of_kind(named, query->kind))
+        enum fit fit = query->kind == DEBUG_NAME_VARIABLE && !is_in_c(named)
+                           ? fit_variable(info, query->name, named->die)
+                           : fit_scope(query->name, (size_t)(bare - query->name), named->scope);
+
+        if (fit == FIT_NONE || fit < choice.fit)
             continue;
 
         struct likeness meaning = meaning_of(named);
@@ -249,7 +301,7 @@ static struct choice search_within(struct debuginfo *info, Dwarf_Die *die,
 
     add_unit(&indexer, die);
 
-    struct choice choice = choose(&names, query);
+    struct choice choice = choose(info, &names, query);
     map_release(&imported);
     map_release(&names);
     return choice;
@@ -276,14 +328,14 @@ static bool is_conclusive(const struct choice *choice, const struct debug_query 
 static struct choice search_everywhere(struct debuginfo *info, const struct debug_query *query)
 {
     struct indexer indexer = {.info = info, .names = &info->names, .imported = &info->imported};
-    struct choice choice = choose(&info->names, query);
+    struct choice choice = choose(info, &info->names, query);
 
     while (info->named_units < info->units.count && !is_conclusive(&choice, query)) {
         Dwarf_Die root = unit_contents(&info->units.items[info->named_units++]);
 
         add_unit(&indexer, &root);
         if (indexer.is_cxx || info->named_units == info->units.count)
-            choice = choose(&info->names, query);
+            choice = choose(info, &info->names, query);
     }
     return choice;
 }
@@ -364,17 +416,29 @@ bool names_find_entry(struct debuginfo *info, enum debug_name_kind kind, const c
 static struct debug_answer make_answer(struct debuginfo *info, struct named named)
 {
     struct debug_answer answer = {0};
+    struct variable_address address;
 
     if (dwarf_tag(&named.die) == DW_TAG_enumerator) {
         answer.type = types_read(info, &named.parent);
         die_number(&named.die, DW_AT_const_value, &answer.value);
-    } else if (find_address(&named.die, &answer.value)) {
-        answer.type = types_read_target(info, &named.die);
-        answer.value += info->object->bias;
+    } else if (find_address(&named.die, &address)) {
+        answer.base = address.is_thread_local ? debuginfo_thread_block(info) : NULL;
+        answer.value = address.value + (address.is_thread_local ? 0 : info->object->bias);
+        if (answer.base || !address.is_thread_local)
+            answer.type = types_read_target(info, &named.die);
     } else {
         answer.type = types_read(info, &named.die);
     }
     return answer;
+}
+
+static const struct type *type_of_size(struct debuginfo *info, uint64_t size)
+{
+    const struct type *type = type_integer(size, true);
+
+    return type->size == size
+               ? type
+               : debuginfo_keep(info, type_array(&info->arena, type_basic(BASIC_CHAR), size));
 }
 
 /* The symbol may be an alias of a variable that DWARF describes. If not, only its size is known. */
@@ -387,28 +451,28 @@ static struct debug_answer answer_from_symbols(struct debuginfo *info, const cha
                                       : NULL;
     size_t count;
     const struct symbol *symbols = object_symbols(object, &count);
+    uint64_t size;
     Dwarf_Die die;
 
+    if (!symbol && object_find_thread_symbol(object, name, &address, &size) &&
+        debuginfo_thread_block(info))
+        return (struct debug_answer){type_of_size(info, size), address, info->thread_block};
     if (!symbol || symbol->address != address || symbol->kind != SYMBOL_DATA)
         return (struct debug_answer){0};
     for (const struct symbol *alias = symbol; alias < symbols + count && alias->address == address;
          alias++)
         if (names_find_entry(info, DEBUG_NAME_VARIABLE, alias->name, &die))
-            return (struct debug_answer){types_read_target(info, &die), address};
-
-    const struct type *type = type_integer(symbol->size, true);
-    if (type->size != symbol->size)
-        type = debuginfo_keep(info, type_array(&info->arena, type_basic(BASIC_CHAR), symbol->size));
-    return (struct debug_answer){type, address};
+            return (struct debug_answer){types_read_target(info, &die), address, NULL};
+    return (struct debug_answer){type_of_size(info, symbol->size), address, NULL};
 }
 
 static int report_rivals(const struct choice *choice, const char *name, struct error *err)
 {
     const struct named *best = choice->best;
 
-    if (best->scope && choice->fit == FIT_INNER)
+    if (choice->fit == FIT_INNER)
         return error_set(err, -EINVAL, "several things are named %s; give its scope, as in %s::%s",
-                         name, best->scope->name, last_part(name));
+                         name, best->scope ? best->scope->name : "NAMESPACE", last_part(name));
     return error_set(err, -EINVAL, "%s and %s mean different things by %s; choose one, as in %s`%s",
                      choice->rival->file, best->file, name, best->file, name);
 }

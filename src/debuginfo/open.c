@@ -8,6 +8,7 @@
 #include "debuginfo/reader.h"
 #include "debuginfo/sites.h"
 #include "symbols/debuginfod.h"
+#include "symbols/thread_local.h"
 
 void *debuginfo_keep(struct debuginfo *info, const void *allocated)
 {
@@ -26,6 +27,7 @@ static void destroy(void *state)
     struct debuginfo *info = state;
 
     dwarf_cfi_end(info->call_frames);
+    map_release(&info->frames);
     map_release(&info->sites);
     callers_release(&info->callers);
     map_release(&info->signatures);
@@ -151,6 +153,13 @@ struct debuginfo *debuginfo_open(const struct object *object, bool may_fetch)
     info->has_fetched = may_fetch;
     load(info);
     return info;
+}
+
+const struct fetch *debuginfo_thread_block(struct debuginfo *info)
+{
+    if (!info->thread_block)
+        info->thread_block = object_fetch_thread_block(info->object, &info->arena);
+    return info->thread_block;
 }
 
 const char *debuginfo_absence(const struct object *object)

@@ -66,6 +66,8 @@ struct debuginfo {
     struct inlined *inlined; /* see inlined.c */
     bool has_inlined;
     struct map sites;
+    struct map frames; /* see frames.c */
+    const struct fetch *thread_block;
     Dwarf_CFI *call_frames;
 };
 
@@ -74,6 +76,9 @@ struct debuginfo *debuginfo_open(const struct object *object, bool may_fetch);
 
 /* The contents of one of DWARF's sections, inflated. */
 struct bytes debuginfo_section(const struct debuginfo *info, const char *name);
+
+/* As object_fetch_thread_block, and the same each time. */
+const struct fetch *debuginfo_thread_block(struct debuginfo *info);
 
 /* These note a failure to allocate, and pass their argument on. */
 void *debuginfo_keep(struct debuginfo *info, const void *allocated);

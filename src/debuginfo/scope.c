@@ -150,18 +150,15 @@ static void describe(struct debuginfo *info, const struct site *site, struct sco
     vector_release(&lister.locals);
 }
 
-static Dwarf_Die find_innermost(Dwarf_Die *block, Dwarf_Die instance, uint64_t address, int depth)
+static Dwarf_Die find_innermost(Dwarf_Die function, uint64_t address)
 {
-    FOR_EACH_CHILD (child, block) {
-        int tag = dwarf_tag(&child);
+    Dwarf_Die block = function;
 
-        if (depth < LONGEST_CHAIN &&
-            (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(&child, address) > 0)
-            return find_innermost(&child, tag == DW_TAG_lexical_block ? instance : child, address,
-                                  depth + 1);
-    }
-    return instance;
+    for (int depth = 0; depth < LONGEST_CHAIN && (block = die_child_holding(&block, address)).addr;
+         depth++)
+        if (dwarf_tag(&block) == DW_TAG_inlined_subroutine)
+            function = block;
+    return function;
 }
 
 static const struct site *site_at(struct debuginfo *info, uint64_t address)
@@ -172,7 +169,7 @@ static const struct site *site_at(struct debuginfo *info, uint64_t address)
 
     if (function) {
         like.function = function->die;
-        like.instance = find_innermost(&like.function, like.function, like.position.address, 0);
+        like.instance = find_innermost(like.function, like.position.address);
     }
     return sites_intern(info, &like);
 }

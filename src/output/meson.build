@@ -10,6 +10,7 @@ sources += files(
   'event_output.c',
   'field_name.c',
   'names.c',
+  'stack_names.c',
   'output.c',
   'own_fields.c',
   'value.c',

@@ -6,7 +6,7 @@
 #include "symbols/space.h"
 
 /* A newline parts the frames of a stack, so a name from a strange file must not hold one. */
-static void append_name(struct text *out, const char *name)
+void names_append_text(struct text *out, const char *name)
 {
     size_t length;
 
@@ -18,26 +18,33 @@ static void append_name(struct text *out, const char *name)
     text_append(out, name, length);
 }
 
-void names_append(struct text *out, struct space *space, uint64_t address, enum name_detail detail)
+void names_append_known(struct text *out, const struct address_name *name, uint64_t address,
+                        enum name_detail detail)
 {
-    uint64_t back = detail == NAME_RETURN_ADDRESS && address;
-    struct address_name name = {0};
+    uint64_t offset = name->offset + (detail == NAME_RETURN_ADDRESS && address);
 
-    if (space)
-        space_name_address(space, address - back, &name);
-    if (name.module) {
-        append_name(out, name.module);
+    if (name->module) {
+        names_append_text(out, name->module);
         if (detail == NAME_MODULE)
             return;
         text_puts(out, "`");
     }
-    if (!name.module || !name.function || detail == NAME_UNRESOLVED) {
+    if (!name->module || !name->function || detail == NAME_UNRESOLVED) {
         number_append_hex(out, address);
         return;
     }
-    append_name(out, name.function);
-    if (detail != NAME_FUNCTION && name.offset + back) {
+    names_append_text(out, name->function);
+    if (detail != NAME_FUNCTION && offset) {
         text_puts(out, "+");
-        number_append_hex(out, name.offset + back);
+        number_append_hex(out, offset);
     }
+}
+
+void names_append(struct text *out, struct space *space, uint64_t address, enum name_detail detail)
+{
+    struct address_name name = {0};
+
+    if (space)
+        space_name_address(space, address - (detail == NAME_RETURN_ADDRESS && address), &name);
+    names_append_known(out, &name, address, detail);
 }

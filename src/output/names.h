@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 
+struct address_name;
 struct space;
 
 enum name_detail {
@@ -20,5 +21,12 @@ enum name_detail {
 
 /* Appends one line's worth, with no newline. `space` may be NULL. */
 void names_append(struct text *out, struct space *space, uint64_t address, enum name_detail detail);
+
+/* The same, given what the address is called; or for a return address, the byte before it. */
+void names_append_known(struct text *out, const struct address_name *name, uint64_t address,
+                        enum name_detail detail);
+
+/* Appends a name from a program's files, which may hold anything, with no newline. */
+void names_append_text(struct text *out, const char *name);
 
 #endif

@@ -99,6 +99,14 @@ static int read_frames(struct decoder *decoder, struct input *input, struct valu
 
     struct space *space = value_space(decoder->context, frames.space);
     value->integer = decoder->names.length;
+    if (kind == DIF_FIELD_STACK && space && frames.space && !decoder->context->options->noresolve) {
+        struct user_stack stack = {
+            space, addresses, frames.count,
+            (uint32_t)((value->field->size - sizeof(frames)) / sizeof(uint64_t))};
+
+        stack_names_append(&decoder->namer, decoder->context->options, &stack, &decoder->names);
+        frames.count = 0;
+    }
     for (uint32_t i = 0; i < frames.count; i++) {
         uint64_t address;
 
@@ -202,6 +210,7 @@ void decoder_release(struct decoder *decoder)
 {
     vector_release(&decoder->values);
     text_release(&decoder->names);
+    stack_namer_release(&decoder->namer);
 }
 
 double value_real(uint64_t bits, uint64_t size)

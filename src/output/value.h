@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "dif/program.h"
+#include "output/stack_names.h"
 
 struct catalog;
 struct engine;
@@ -45,6 +46,7 @@ struct decoder {
     const struct value_context *context;
     VECTOR(struct value) values;
     struct text names;
+    struct stack_namer namer;
 };
 
 /*

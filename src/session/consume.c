@@ -9,6 +9,11 @@
 #include "output/event_output.h"
 #include "output/text/formatter.h"
 #include "session/report.h"
+#include "symbols/space.h"
+
+enum {
+    MOST_POSTPONED = 64 << 20 /* bytes */
+};
 
 /* One action of one record. */
 struct step {
@@ -42,19 +47,70 @@ static int settle(struct session *session, int rc)
     return rc == -ENOMEM ? error_no_memory(&session->failure) : rc;
 }
 
-int consume_delta(void *context, const struct aggregation_delta *delta)
+static void advise_of_perf_map(struct session *session, struct decoder *decoder)
 {
-    struct session *session = context;
+    struct space *space = decoder->namer.unmapped;
+    struct error message;
+
+    decoder->namer.unmapped = NULL;
+    if (!space || session->has_advised || !space_perf_map_advice(space))
+        return;
+    session->has_advised = true;
+    error_format(&message, "pid %d has no perf map, so its JIT frames have no names; %s",
+                 space_pid(space), space_perf_map_advice(space));
+    report_notice(session, message.message);
+}
+
+/* Java can write its map as it exits, and a key that is named before then stays in hexadecimal. */
+static bool postpone(struct session *session, const struct aggregation_delta *delta)
+{
+    struct stack_namer *namer = &session->key_decoder.namer;
+
+    if (!namer->unmapped || namer->unmapped != session->values.target ||
+        session->postponed.length > MOST_POSTPONED)
+        return false;
+    namer->unmapped = NULL;
+    text_append(&session->postponed, delta, sizeof(*delta));
+    text_append(&session->postponed, delta->key, delta->key_size);
+    return true;
+}
+
+static int add_delta(struct session *session, const struct aggregation_delta *delta, bool may_wait)
+{
     const struct dif_update *update = &session->values.program->updates.items[delta->update];
     const uint8_t *key = delta->key_size ? delta->key : (const uint8_t *)"";
     int rc = grow_totals(session);
 
     if (rc == 0)
         rc = decoder_read(&session->key_decoder, &update->keys, &key, key + delta->key_size);
+    if (rc == 0 && may_wait && postpone(session, delta))
+        return session->postponed.failed ? settle(session, -ENOMEM) : 0;
+    advise_of_perf_map(session, &session->key_decoder);
     if (rc == 0)
         rc = totals_add(&session->totals.items[update->aggregation],
                         session->key_decoder.values.items, delta->bucket, delta->words);
     return settle(session, rc);
+}
+
+int consume_delta(void *context, const struct aggregation_delta *delta)
+{
+    return add_delta(context, delta, true);
+}
+
+int consume_postponed(struct session *session)
+{
+    struct text *postponed = &session->postponed;
+    struct aggregation_delta delta;
+    int rc = 0;
+
+    for (size_t at = 0; rc == 0 && !postponed->failed && at < postponed->length;
+         at += sizeof(delta) + delta.key_size) {
+        memcpy(&delta, postponed->data + at, sizeof(delta));
+        delta.key = (const uint8_t *)postponed->data + at + sizeof(delta);
+        rc = add_delta(session, &delta, false);
+    }
+    text_release(postponed);
+    return rc;
 }
 
 /*
@@ -70,7 +126,7 @@ static int choose_columns(struct session *session, const struct dif_action *acti
             return rc;
         session->is_collected = !session->is_replay; /* A replay fires between records. */
     }
-    if (grow_totals(session) < 0 ||
+    if (consume_postponed(session) < 0 || grow_totals(session) < 0 ||
         vector_reserve(&session->columns, action->aggregation_count) < 0)
         return -ENOMEM;
     for (uint32_t i = 0; i < action->aggregation_count; i++)
@@ -241,6 +297,7 @@ static int run_actions(struct session *session, const struct record *record,
 
         const struct dif_action *action = &object->actions[index];
         rc = decoder_read(&session->record_decoder, &action->fields, &cursor, end);
+        advise_of_perf_map(session, &session->record_decoder);
         if (rc == 0)
             rc = run_step(session, &(struct step){action, session->record_decoder.values.items,
                                                   record->epid});
@@ -281,8 +338,11 @@ int consume_run(void *context, struct event_run *run)
 int consume_summary(struct session *session)
 {
     struct table_order order = consume_order(&session->options);
+    int rc = consume_postponed(session);
     size_t count = session->totals.count;
 
+    if (rc < 0)
+        return rc;
     if (session->output->operations->end_trace)
         session->output->operations->end_trace(session->output);
     for (size_t i = 0; i < count; i++) {

@@ -13,6 +13,9 @@ int consume_record(void *context, const struct record *record);
 int consume_run(void *context, struct event_run *run); /* only with an event sink */
 int consume_delta(void *context, const struct aggregation_delta *delta);
 
+/* Adds the updates that consume_delta has put off. Call it before the totals are used. */
+int consume_postponed(struct session *session);
+
 /* The order in which rows are printed. */
 struct table_order consume_order(const struct options *options);
 

@@ -197,7 +197,7 @@ static int find_symbol(void *context, const struct probe *probe, const char *nam
     struct question question = {.probe = probe, .query.kind = DEBUG_NAME_VARIABLE};
     int rc = ask(context, name, &question, err);
 
-    *out = question.answer.type;
+    *out = question.answer.base ? NULL : question.answer.type;
     if (*out)
         *address = address_in_use(&question);
     if (rc < 0 || *out || strchr(name, '`') != strrchr(name, '`'))

@@ -46,6 +46,8 @@ struct session {
     session_output_wrapper *wrap_output;
     void *wrapper_context;
     struct decoder record_decoder;
+    struct text postponed;      /* aggregation updates whose stacks wait for a perf map */
+    bool has_advised;           /* on how to get such a map */
     struct decoder key_decoder; /* keys are collected in the middle of a record */
     VECTOR(struct totals) totals;
     VECTOR(struct totals *) columns;

@@ -238,7 +238,7 @@ int session_poll(struct session *session, int64_t patience, struct error *err)
 
 int session_collect(struct session *session, struct error *err)
 {
-    return conclude(session, collect(session), err);
+    return conclude(session, collect(session) ?: consume_postponed(session), err);
 }
 
 int session_snapshot(struct session *session, struct error *err)

@@ -8,12 +8,16 @@ sources += files(
   'frames.c',
   'imports.c',
   'kallsyms.c',
+  'mini_debug.c',
+  'outermost.c',
+  'perf_map.c',
   'process.c',
   'reader.c',
   'search.c',
   'space.c',
   'symbols.c',
   'symtab.c',
+  'thread_local.c',
   'unwind_table.c',
 )
-libraries += [dependency('libelf'), cc.find_library('iberty')]
+libraries += [dependency('libelf'), dependency('liblzma'), cc.find_library('iberty')]

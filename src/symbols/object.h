@@ -52,6 +52,9 @@ const struct elf_file *object_debug_elf(const struct object *object);
 /* The same; but failing that, it asks debuginfod, once. */
 const struct elf_file *object_fetch_debug_elf(const struct object *object);
 
+/* The symbols that a stripped file keeps in its .gnu_debugdata section; or NULL. */
+const struct elf_file *object_mini_debug_elf(const struct object *object);
+
 /* Opens the file that dwz made of what several files share. `referrer` gives its name and id. */
 bool object_open_supplement(const struct object *object, const struct elf_file *referrer,
                             const char *name, struct bytes build_id, struct elf_file *out);

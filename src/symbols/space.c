@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbols/kallsyms.h"
+#include "symbols/perf_map.h"
 #include "symbols/process.h"
 #include "symbols/tables.h"
 
@@ -11,6 +12,7 @@ struct space {
     VECTOR(struct object *) objects;
     const struct kallsyms *kernel;
     struct file_cache *files;
+    struct perf_map *perf_map; /* may be NULL */
     size_t retentions;
     bool is_closed;
 };
@@ -33,6 +35,7 @@ static void object_destroy(struct object *object)
     vector_release(&tables->frames);
     vector_release(&tables->symbols);
     arena_release(&tables->arena);
+    elf_file_close(&tables->mini_elf);
     elf_file_close(&tables->debug_elf);
     shared_file_release(tables->file);
     free(((struct owned_object *)object)->path);
@@ -313,6 +316,7 @@ struct space *space_fork(const struct space *parent, int pid)
             return NULL;
         }
     }
+    space->perf_map = perf_map_create(pid);
     return space;
 }
 
@@ -343,6 +347,7 @@ int space_create_cached(int pid, struct file_cache *files, struct space **out, s
         space_destroy(space);
         return rc;
     }
+    space->perf_map = perf_map_create(pid);
     *out = space;
     return 0;
 }
@@ -363,6 +368,7 @@ void space_destroy(struct space *space)
     for (size_t i = 0; i < space->objects.count; i++)
         object_destroy(space->objects.items[i]);
     vector_release(&space->objects);
+    perf_map_destroy(space->perf_map);
     process_release(&space->process);
     free(space);
 }
@@ -431,6 +437,9 @@ void space_name_address(struct space *space, uint64_t address, struct address_na
     *out = (struct address_name){.offset = address};
     if (space->kernel)
         kallsyms_name_address(space->kernel, address, out);
+    if (!object && space->perf_map &&
+        (out->function = perf_map_find(space->perf_map, address, &out->offset)))
+        out->module = "jit";
     if (!object)
         return;
     if (object_load(object) == 0)
@@ -440,6 +449,30 @@ void space_name_address(struct space *space, uint64_t address, struct address_na
     out->module = object->name;
     out->function = symbol ? object_demangle(object, symbol->name) : NULL;
     out->offset = address - (symbol ? symbol->address : object->bias);
+}
+
+const char *space_perf_map_advice(const struct space *space)
+{
+    static const struct {
+        const char *module; /* the start of its name */
+        const char *advice;
+    } runtimes[] = {
+        {"libjvm.", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+                    "-XX:+DumpPerfMapAtExit, or have `jcmd PID Compiler.perfmap` write one now"},
+        {"node", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
+        {"libnode.", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
+        {"libcoreclr.", "set DOTNET_PerfMapEnabled=1"},
+        {"beam.", "run erl with +JPperf true"},
+    };
+
+    if (space->perf_map && perf_map_exists(space->perf_map))
+        return NULL;
+    for (size_t i = 0; i < space->objects.count; i++)
+        for (size_t k = 0; k < ARRAY_LENGTH(runtimes); k++)
+            if (strncmp(space->objects.items[i]->name, runtimes[k].module,
+                        strlen(runtimes[k].module)) == 0)
+                return runtimes[k].advice;
+    return NULL;
 }
 
 const struct segment *object_segment_at(const struct object *object, uint64_t address)

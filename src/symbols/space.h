@@ -51,7 +51,7 @@ struct object {
 
 /* What an address is called. */
 struct address_name {
-    const char *module;   /* NULL outside every object */
+    const char *module;   /* "jit" for a name from a perf map; NULL outside every object */
     const char *function; /* NULL outside every symbol; demangled; may name data */
     uint64_t offset;      /* from the symbol; with no symbol, from the module's bias */
 };
@@ -122,6 +122,13 @@ uint64_t object_find_symbol(const struct object *object, const char *name);
 
 /* The bounds of the function, or of the cold part of one, that holds `address`. */
 bool space_function_at(struct space *space, uint64_t address, struct address_range *out);
+
+/* Whether a frame that returns to this address is the first of a thread or of a coroutine. */
+bool space_is_outermost(const struct space *space, uint64_t address);
+
+/* How to make the process's JIT compiler write a perf map; NULL if it has one, or no such compiler.
+ */
+const char *space_perf_map_advice(const struct space *space);
 
 /* The strings live as long as the space. */
 void space_name_address(struct space *space, uint64_t address, struct address_name *out);

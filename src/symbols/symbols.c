@@ -7,6 +7,7 @@
 #include "symbols/search.h"
 #include "symbols/symtab.h"
 #include "symbols/tables.h"
+#include "symbols/thread_local.h"
 
 /* What makes a name less likely to be the one that a user knows; the worst is the highest. */
 enum obscurity {
@@ -73,20 +74,14 @@ bool object_find_thread_block(const struct object *object, uint64_t *offset)
 
 bool object_find_thread_local(const struct object *object, const char *name, uint64_t *offset)
 {
-    struct symtab table = symtab_static(&object->tables->elf);
+    uint64_t in_block;
+    uint64_t size;
 
-    if (!object_find_thread_block(object, offset))
+    if (!object_find_thread_block(object, offset) ||
+        !object_find_thread_symbol(object, name, &in_block, &size))
         return false;
-    for (size_t i = 0; i < table.count; i++) {
-        const char *found = bytes_string(table.names, table.entries[i].st_name);
-
-        if (ELF64_ST_TYPE(table.entries[i].st_info) == STT_TLS && found &&
-            strcmp(found, name) == 0) {
-            *offset += table.entries[i].st_value;
-            return true;
-        }
-    }
-    return false;
+    *offset += in_block;
+    return true;
 }
 
 static bool names_cold_part(const char *name)
@@ -218,14 +213,14 @@ int object_load_debug_symbols(const struct object *object)
     if (object_load(object) < 0)
         return -ENOMEM;
     if (!tables->has_debug_symbols && symtab_static(&tables->elf).count == 0)
-        debug = object_debug_elf(object);
+        debug = object_debug_elf(object) ?: object_mini_debug_elf(object);
     count_before = tables->symbols.count;
     if (debug &&
         (add_symbols(object, symtab_static(debug), true) < 0 || sort_symbols(tables) < 0)) {
         tables->symbols.count = count_before;
         return -ENOMEM;
     }
-    tables->has_debug_symbols = true;
+    tables->has_debug_symbols |= debug != NULL; /* debuginfod may yet be asked */
     return 0;
 }
 

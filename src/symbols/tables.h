@@ -34,6 +34,7 @@ struct object_tables {
     struct shared_file *file;
     struct elf_file elf; /* borrowed from `file` */
     struct elf_file debug_elf;
+    struct elf_file mini_elf;
     struct symtab exports; /* and imports */
     const char *debug_path;
     struct attachment debuginfo;

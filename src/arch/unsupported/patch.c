@@ -8,6 +8,7 @@
 #include "patch/plan.h"
 #include "patch/scan.h"
 #include "patch/system_calls.h"
+#include "symbols/thread_local.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -135,6 +136,11 @@ uint64_t code_skip_padding(const struct object *object, uint64_t address)
 bool code_jumps_to(const struct object *object, uint64_t start, uint64_t end, uint64_t target)
 {
     return false;
+}
+
+const struct fetch *object_fetch_thread_block(const struct object *object, struct arena *arena)
+{
+    return NULL;
 }
 
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,

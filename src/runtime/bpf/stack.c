@@ -2,7 +2,9 @@
  * Walks a 64-bit program's stack by the tables of runtime/bpf/unwinding.h, and else by frame
  * pointers.
  *
- * Every frame that it gives lies in code. One that a frame pointer leads to also follows a call.
+ * Every frame that it gives lies in code. One that a file's frame pointer leads to also follows a
+ * call. That is not asked of a JIT compiler's code: Java's interpreter pushes return addresses
+ * itself.
  */
 #include "runtime/bpf/probe.h"
 #include "runtime/unwind_step.h"
@@ -132,7 +134,7 @@ ENTRY step_to_caller(uint64_t slot)
     }
     walk->row = unwind_row_by_frame_pointer();
     return guess % STACK_WORD == 0 && guess - walk->frame.stack_pointer < LARGEST_FRAME &&
-           leave_frame(slot) && follows_call(WALK->frame.pc);
+           leave_frame(slot) && (!WALK->file || follows_call(WALK->frame.pc));
 }
 
 static uint64_t saved_register(uint64_t registers, unsigned number)
