@@ -51,14 +51,18 @@ static inline uint32_t exchange_bucket(uint64_t owner, uint32_t bucket_count)
     return ((uint32_t)owner & (bucket_count - 1)) * EXCHANGE_BUCKET_ROWS;
 }
 
-/*
- * These take the owners of a bucket, and return an index in it or EXCHANGE_NO_ROW. Their loops are
- * unrolled for BPF's sake.
- */
+/* The BPF runtime cannot keep a pointer from one turn of a loop to the next. */
+#ifdef __bpf__
+#define EXCHANGE_UNROLLED _Pragma("unroll")
+#else
+#define EXCHANGE_UNROLLED
+#endif
+
+/* These two take the owners of a bucket, and return an index in it or EXCHANGE_NO_ROW. */
 
 static inline int exchange_find(const volatile uint64_t *owners, uint64_t owner)
 {
-#pragma GCC unroll 16
+    EXCHANGE_UNROLLED
     for (int i = 0; i < EXCHANGE_BUCKET_ROWS; i++)
         if (owners[i] == owner)
             return i;
@@ -72,7 +76,7 @@ static inline int exchange_claim(uint64_t *owners, uint64_t owner)
 
     if (index != EXCHANGE_NO_ROW)
         return index;
-#pragma GCC unroll 16
+    EXCHANGE_UNROLLED
     for (int i = 0; i < EXCHANGE_BUCKET_ROWS; i++) {
         uint64_t held = __sync_val_compare_and_swap(&owners[i], 0, owner);
 
