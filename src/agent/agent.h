@@ -25,19 +25,9 @@ enum site_kind {
     SITE_RETURN,
     SITE_TAIL_CALL,
     SITE_TAIL_UNKNOWN,
-    SITE_POINT
-};
-
-/* Added to a system call's number where its arguments are not in place yet. */
-enum {
-    GUARD_BLIND = 1 << 30
-};
-
-/* Values of site.guard that are not a system call's number. */
-enum {
-    GUARD_NONE = -1,
-    GUARD_SYSCALL_FUNCTION = -2,
-    GUARD_LOADER = -3 /* where the dynamic loader tells a debugger of changes */
+    SITE_POINT,
+    SITE_SYSTEM_CALL, /* before the instruction, and after it */
+    SITE_SYSTEM_RETURN,
 };
 
 struct site_probes {
@@ -49,7 +39,7 @@ struct site_probes {
 struct site {
     struct site_probes probes; /* fired here; at a return, the owner's `returns` */
     enum site_kind kind;
-    int32_t guard; /* the system call that the program is about to make */
+    bool is_loader; /* where the dynamic loader tells a debugger of changes */
     uint64_t address;
     unsigned usage; /* of `probes` */
 
@@ -58,7 +48,7 @@ struct site {
     /* An entry: the function's return probes. */
     struct site_probes returns;
     unsigned return_usage;
-    bool paired;         /* each call is remembered, until it returns */
+    bool paired;         /* each call is remembered, until it returns; also for a system call */
     bool self_contained; /* any return in its code ends a call of it */
 
     /* Any other kind: the entry of the function that it is in, if that has return probes. */
@@ -85,6 +75,39 @@ static inline uint32_t thread_index(uint64_t thread_pointer)
     return (uint32_t)thread_pointer * THREAD_MULTIPLIER >> (32 - THREAD_INDEX_BITS);
 }
 
+/* A system call of the program's, as a hook sees it. Only the first hook knows the number. */
+struct system_call {
+    uint32_t number;
+    bool has_return_hook;
+    uint64_t address;
+    uint64_t stack_pointer;
+    uint64_t arguments[6];
+};
+
+/* A call that may change the memory map, between its two hooks (mappings.c). */
+struct mapping_call {
+    uint64_t stack_pointer; /* 0 if the entry is free */
+    uint64_t address;
+    uint64_t first_argument;
+    struct mapped_range range;     /* that it names */
+    struct mapped_range disturbed; /* where other calls may have changed what it is given */
+    uint32_t number;
+    uint8_t kind;      /* of the range, for mremap */
+    bool was_listed;   /* all of the range */
+    bool is_contested; /* another call has named some of the range meanwhile */
+};
+
+enum {
+    MAPPING_CALLS = 1024
+};
+
+struct mapping_calls {
+    uint64_t lock;          /* for these and the map: 0, or a name of the thread that holds it */
+    uint64_t program_break; /* 0 until it is known */
+    uint32_t count;
+    struct mapping_call items[MAPPING_CALLS];
+};
+
 /* A forked child finds this zeroed, and so is not traced. */
 struct agent_threads {
     bool traced;
@@ -94,6 +117,8 @@ struct agent_threads {
      */
     bool trusts_fs;
     _Alignas(64) uint32_t reap_cursor;
+    uint32_t taking_windows_back; /* how many threads are (windows.c) */
+    _Alignas(64) struct mapping_calls mappings;
     struct thread_entry entries[1 << THREAD_INDEX_BITS];
 };
 
@@ -103,6 +128,7 @@ struct agent_process {
     uint32_t inner_pid;  /* what getpid() returns */
     uint32_t tid_offset; /* of the id in a thread's control block; 0 if unknown */
     bool has_rdfsbase;
+    bool may_call_membarrier;
     bool may_trust_fs;      /* once a thread has shown that the C library has set it up */
     bool follows;           /* children are traced too */
     bool trusts_seccomp;    /* go on making system calls under a filter */

@@ -153,6 +153,8 @@ static void dispatch(struct firing *firing, const struct site *site)
     case SITE_POINT:
         at_point(firing, site);
         break;
+    default:
+        break;
     }
 }
 
@@ -189,22 +191,26 @@ void agent_fire(const struct cpu_registers *cpu, const struct site *site,
 {
     struct control *control = process->environment.control;
     bool full = false;
+
+    if (site->kind >= SITE_SYSTEM_CALL) {
+        guard_system_call(process, site, cpu);
+        return;
+    }
+
     struct firing *firing = threads_find(process, &full);
 
     if (!firing) {
         if (full && has_clauses(site) && load_relaxed(&control->table))
             __atomic_fetch_add(&control->drops[DROP_THREAD], 1, __ATOMIC_RELAXED);
-        if (full && site->guard == GUARD_LOADER) {
-            __atomic_fetch_add(&control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
-            store_release(&control->post.unanswered, true);
-        }
+        if (full && site->is_loader)
+            guard_loader(process, NULL);
         return;
     }
     fire(firing, cpu, site);
     if (firing->pending_signals && !firing->stack_pointer)
         builtin_send_signals(__atomic_exchange_n(&firing->pending_signals, 0, __ATOMIC_RELAXED));
-    if (site->guard != GUARD_NONE)
-        guard_system_call(process, firing, site, cpu);
+    if (site->is_loader)
+        guard_loader(process, firing);
 }
 
 void agent_fault(struct firing *firing, uint32_t index)

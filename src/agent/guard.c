@@ -6,8 +6,11 @@
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
+#include "agent/mappings.h"
 #include "agent/request.h"
 #include "agent/threads.h"
+#include "agent/windows.h"
+#include "arch/arch.h"
 
 static void before_clone(struct agent_process *process, struct firing *firing, uint64_t flags,
                          uint64_t tls)
@@ -59,43 +62,19 @@ static void before_seccomp(struct agent_process *process, const uint64_t *argume
         before_filter(process, false);
 }
 
-/* Assumes the worst of a call whose arguments cannot be seen. */
-static void before_unseen(struct agent_process *process, struct firing *firing, int32_t number)
+static void before_call(struct agent_process *process, struct firing *firing,
+                        const struct system_call *call)
 {
-    if (number == SYS_prctl || number == SYS_seccomp) {
-        before_filter(process, !process->trusts_seccomp);
-    } else if (number == SYS_clone || number == SYS_clone3) {
-        threads_stop_trusting(process);
-        threads_distrust(firing, true);
-        before_clone(process, firing, 0, 0);
-    } else if (number == SYS_fork || number == SYS_vfork) {
-        before_clone(process, firing, number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0, 0);
-    } else if (number == SYS_arch_prctl && firing->thread_pointer) {
-        threads_stop_trusting(process);
-    } else if (number != SYS_arch_prctl) {
-        request_send(firing, (struct request){.kind = REQUEST_EXEC});
-    }
-}
-
-void guard_system_call(struct agent_process *process, struct firing *firing,
-                       const struct site *site, const struct cpu_registers *cpu)
-{
-    bool number_first = site->guard == GUARD_SYSCALL_FUNCTION;
-    const uint64_t registers[] = {cpu->rdi, cpu->rsi, cpu->rdx, number_first ? cpu->rcx : cpu->r10,
-                                  cpu->r8,  cpu->r9};
-    const uint64_t *arguments = registers + number_first;
+    const uint64_t *arguments = call->arguments;
     struct clone_args clone = {.flags = CLONE_VM | CLONE_VFORK};
 
-    if (site->guard >= GUARD_BLIND) {
-        before_unseen(process, firing, site->guard - GUARD_BLIND);
-        return;
-    }
-    switch (number_first ? (int32_t)registers[0] : site->guard) {
+    switch (call->number) {
     case SYS_clone:
         before_clone(process, firing, arguments[0], arguments[4]);
         break;
     case SYS_clone3:
-        firing_try_read(firing, &clone, arguments[0], CLONE_ARGS_SIZE_VER0);
+        if (process->environment.system_calls)
+            read_through_kernel(0, &clone, arguments[0], CLONE_ARGS_SIZE_VER0);
         before_clone(process, firing, clone.flags, clone.tls);
         break;
     case SYS_fork:
@@ -107,9 +86,6 @@ void guard_system_call(struct agent_process *process, struct firing *firing,
     case SYS_execveat:
         request_send(firing, (struct request){REQUEST_EXEC, .directory = (int32_t)arguments[0],
                                               arguments[1]});
-        break;
-    case GUARD_LOADER:
-        request_send(firing, (struct request){.kind = REQUEST_LOADER});
         break;
     case SYS_vfork:
         before_clone(process, firing, clone.flags, 0);
@@ -128,4 +104,55 @@ void guard_system_call(struct agent_process *process, struct firing *firing,
     default:
         break;
     }
+}
+
+static bool is_guarded(uint32_t number)
+{
+    static const uint32_t numbers[] = {GUARD_CALLS};
+
+    for (unsigned i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+void guard_system_call(struct agent_process *process, const struct site *site,
+                       const struct cpu_registers *cpu)
+{
+    const uint8_t argument_registers[] = ARCH_SYSTEM_CALL_ARGUMENTS;
+    const uint64_t *saved = (const uint64_t *)cpu;
+    struct system_call call = {(uint32_t)saved[arch_saved_index(ARCH_SYSTEM_CALL_NUMBER)],
+                               site->paired, site->address, .stack_pointer = (uintptr_t)cpu};
+    bool full = false;
+
+    if (!process->threads->traced)
+        return;
+#pragma GCC unroll 6
+    for (unsigned i = 0; i < sizeof(argument_registers); i++)
+        call.arguments[i] = saved[arch_saved_index(argument_registers[i])];
+    if (site->kind == SITE_SYSTEM_RETURN) {
+        mappings_after_call(process, &call, (int64_t)saved[arch_saved_index(ARCH_RESULT)]);
+    } else if (!is_guarded(call.number)) {
+        mappings_before_call(process, &call);
+    } else {
+        struct firing *firing = threads_find(process, &full);
+
+        if (firing)
+            before_call(process, firing, &call);
+    }
+}
+
+/* A library that dowse has not seen may unmap memory by a system call that has no hook. */
+void guard_loader(struct agent_process *process, struct firing *firing)
+{
+    const struct memory_map *map = process->environment.memory_map;
+    struct control *control = process->environment.control;
+
+    if (!firing) {
+        __atomic_fetch_add(&control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
+        store_release(&control->post.unanswered, true);
+    }
+    if (!firing || !request_send(firing, (struct request){.kind = REQUEST_LOADER}) ||
+        (map && load_relaxed(&map->is_closed)))
+        windows_close_for_good(process);
 }

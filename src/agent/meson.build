@@ -26,7 +26,7 @@ if host_machine.cpu_family() == 'x86_64'
   )
   agent_elf = executable(
     'agent.elf',
-    ['entry.S', 'calls.c', 'fire.c', 'guard.c', 'request.c', 'threads.c'] + probe_sources,
+    ['entry.S', 'calls.c', 'fire.c', 'guard.c', 'mappings.c', 'request.c', 'threads.c', 'windows.c'] + probe_sources,
     c_args: source_args + agent_args,
     include_directories: includes,
     link_with: agent_bytes,

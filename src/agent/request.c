@@ -79,17 +79,19 @@ static bool deliver(const struct environment *environment, const struct request 
     return wait_while(environment, box, ticket + REQUEST_SERVING, PATIENCE_FOR_SERVICE);
 }
 
-void request_send(struct firing *firing, struct request request)
+bool request_send(struct firing *firing, struct request request)
 {
     const struct environment *environment = firing->environment;
     struct post_office *post = &environment->control->post;
 
     if (!is_listening(environment->control))
-        return;
+        return false;
     request.pid = environment->pid;
     request.tid = firing->tid;
     if (!is_worth_asking(post, &request) || !deliver(environment, &request)) {
         store_release(&post->unanswered, true);
         firing_drop(firing, DROP_REQUEST);
+        return false;
     }
+    return is_listening(environment->control);
 }

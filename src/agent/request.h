@@ -6,8 +6,10 @@
 
 #include "agent/agent.h"
 
-/* Fills in who is asking, and waits for dowse. Counts a drop if dowse does not take it up in time.
+/*
+ * Fills in who is asking, and waits for dowse. Returns whether dowse has dealt with the request. If
+ * a dowse that is tracing does not take it up in time, that counts as a drop.
  */
-void request_send(struct firing *firing, struct request request);
+bool request_send(struct firing *firing, struct request request);
 
 #endif

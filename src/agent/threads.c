@@ -42,6 +42,20 @@ static uint32_t slots_used(const struct agent_process *process)
     return used < environment->layout.slot_count ? used : environment->layout.slot_count;
 }
 
+struct firing *threads_next(const struct agent_process *process, uint32_t *slot)
+{
+    const uint64_t *owners = owners_of(process);
+
+    for (uint32_t used = slots_used(process); *slot < used;) {
+        uint32_t next = (*slot)++;
+        struct firing *firing = load_acquire(&process->slots[next]);
+
+        if (firing && load_relaxed(&owners[next]) >> 32 == process->environment.pid)
+            return firing;
+    }
+    return NULL;
+}
+
 /*
  * The process has no descriptor for the shared memory, but mremap with an old size of zero maps a
  * shared mapping's file again, to any length. Mapping on demand keeps the address space small.
@@ -194,10 +208,12 @@ static struct thread_entry *search_entries(struct agent_threads *threads, uint64
     return NULL;
 }
 
-static uint64_t thread_pointer(const struct agent_process *process)
+uint64_t threads_pointer(const struct agent_process *process)
 {
     uint64_t pointer = 0;
 
+    if (load_relaxed(&process->threads->trusts_fs))
+        return threads_own_word();
     if (process->has_rdfsbase)
         __asm__ volatile("rdfsbase %0" : "=r"(pointer));
     else if (process->environment.system_calls)
@@ -281,7 +297,7 @@ struct firing *threads_find_slowly(struct agent_process *process, bool *full)
     if (!process->threads->traced)
         return NULL;
 
-    uint64_t pointer = thread_pointer(process);
+    uint64_t pointer = threads_pointer(process);
     struct thread_entry *entry = pointer ? search_entries(process->threads, pointer) : NULL;
     uint32_t predecessor = 0;
 

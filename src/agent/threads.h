@@ -17,13 +17,19 @@ static inline uint32_t threads_held_tid(const struct agent_process *process, uin
     return *(const uint32_t *)(pointer + process->tid_offset);
 }
 
+/* The first word of the thread's control block, which holds the thread pointer. */
+static inline uint64_t threads_own_word(void)
+{
+    uint64_t pointer;
+
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 static inline struct firing *threads_find(struct agent_process *process, bool *full)
 {
     if (load_relaxed(&process->threads->trusts_fs)) {
-        uint64_t pointer;
-
-        __asm__("mov %%fs:0, %0" : "=r"(pointer));
-
+        uint64_t pointer = threads_own_word();
         const struct thread_entry *entry = &process->threads->entries[thread_index(pointer)];
 
         if (load_acquire(&entry->pointer) == pointer &&
@@ -32,6 +38,30 @@ static inline struct firing *threads_find(struct agent_process *process, bool *f
     }
     return threads_find_slowly(process, full);
 }
+
+/* The calling thread's pointer, or 0. */
+uint64_t threads_pointer(const struct agent_process *process);
+
+enum {
+    THREAD_UNNAMED = 1
+};
+
+/* The same, if it can be had cheaply; or else THREAD_UNNAMED. */
+static inline uint64_t threads_name_caller(const struct agent_process *process)
+{
+    return load_relaxed(&process->threads->trusts_fs) ? threads_own_word() : THREAD_UNNAMED;
+}
+
+/* Whether the slot is certainly the calling thread's, or that of one that has ended. */
+static inline bool threads_is_caller(const struct agent_process *process,
+                                     const struct firing *firing)
+{
+    return firing->expected_tid == firing->tid &&
+           firing->thread_pointer == threads_pointer(process);
+}
+
+/* Yields the slots of this process's threads, from `*slot` on, and then NULL. */
+struct firing *threads_next(const struct agent_process *process, uint32_t *slot);
 
 /* Sends every firing from now on through the agent, and has that use rdfsbase. */
 void threads_stop_trusting(struct agent_process *process);

@@ -32,7 +32,7 @@ static unsigned variable_usage(unsigned id)
     case VARIABLE_ENTRY_TIMESTAMP:
         return DIF_USES_ENTRY_TIMESTAMP;
     case VARIABLE_VTIMESTAMP:
-        return DIF_USES_SYSTEM_CALLS | DIF_USES_RUNTIME;
+        return DIF_USES_SYSTEM_CALLS;
     case VARIABLE_USTACKDEPTH:
     case VARIABLE_UCALLER:
         return DIF_USES_STACK | DIF_USES_CPU_REGISTERS | DIF_USES_RUNTIME;
@@ -108,6 +108,50 @@ unsigned dif_usage(const struct dif_object *object)
             usage |= DIF_USES_EVENT | DIF_USES_RUNTIME;
     }
     return usage;
+}
+
+/* Whether the instruction's result is one of D's own addresses, given the registers that are. */
+static bool yields_own_address(const struct dif_program *program, const struct dif_object *object,
+                               uint32_t word, const bool is_own[DIF_REGISTERS])
+{
+    unsigned index = dif_index(word);
+
+    switch (dif_form(word)) {
+    case DIF_FORM_INTEGER:
+        return address_is_own(object->integers[index]);
+    case DIF_FORM_STRING:
+    case DIF_FORM_CALL: /* One that yields the program's address has counted as a read. */
+        return true;
+    case DIF_FORM_GET:
+    case DIF_FORM_GET_ELEMENT:
+        if (index < VARIABLE_FIRST_USER)
+            return (index >= VARIABLE_PROBEPROV && index <= VARIABLE_PROBENAME) ||
+                   index == VARIABLE_EXECNAME;
+        return dif_field_encoding(&program->variables.items[index - VARIABLE_FIRST_USER].value) !=
+               ENCODE_INTEGER;
+    case DIF_FORM_UNARY:
+        return is_own[dif_r1(word)];
+    default:
+        return dif_opcode(word) == DIF_ADD && (is_own[dif_r1(word)] || is_own[dif_r2(word)]);
+    }
+}
+
+bool dif_reads_memory(const struct dif_program *program, const struct dif_object *object)
+{
+    bool is_own[DIF_REGISTERS] = {0};
+
+    for (uint32_t at = 0; at < object->length; at++) {
+        uint32_t word = object->code[at];
+        bool loads = dif_form(word) == DIF_FORM_LOAD || dif_form(word) == DIF_FORM_COPY;
+
+        if ((loads && !is_own[dif_r1(word)]) ||
+            (dif_opcode(word) == DIF_CALL && (dif_index(word) >= BUILTIN_FIRST_IMPORT ||
+                                              call_usage(dif_index(word)) & DIF_USES_SYSTEM_CALLS)))
+            return true;
+        if (dif_writes(word))
+            is_own[dif_rd(word)] = yields_own_address(program, object, word, is_own);
+    }
+    return dif_usage(object) & (DIF_USES_ANY_ARGUMENT | DIF_USES_ENTRY_WORDS);
 }
 
 bool dif_has_addresses_in_keys(const struct dif_program *program)

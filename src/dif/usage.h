@@ -33,6 +33,12 @@ enum dif_usage {
 
 unsigned dif_usage(const struct dif_object *object);
 
+/*
+ * Whether the clause seems to read the traced program's memory. This decides only whether such
+ * reads are made quick, so it need not be certain.
+ */
+bool dif_reads_memory(const struct dif_program *program, const struct dif_object *object);
+
 /* Whether some aggregation is keyed by a stack or a symbol, which the consumer has to name. */
 bool dif_has_addresses_in_keys(const struct dif_program *program);
 

@@ -34,6 +34,8 @@ void firing_adopt(struct firing *firing, const struct environment *environment, 
     firing->random = environment_now(environment) ^ tid;
     firing->timestamp = 0;
     firing->fault = FAULT_NONE;
+    firing->thread_clock = (struct thread_clock){0};
+    windows_reset(&firing->windows);
     ring_adopt(&firing->ring, layout->ring.size);
     memset(firing_slot_part(firing, layout->thread_variables), 0, layout->thread_variables.size);
 
@@ -75,6 +77,36 @@ static uint64_t checked_timestamp(struct firing *firing)
     if (!now && !firing->environment->is_replay)
         firing_fault(firing, FAULT_NO_SYSTEM_CALLS, 0);
     return now;
+}
+
+/*
+ * A thread that was here under a microsecond ago has kept its processor, since losing and regaining
+ * one takes longer. Its own time has then advanced as the clock has. The kernel is still asked now
+ * and then, as it leaves out the time that interrupts and a hypervisor take.
+ */
+static uint64_t thread_time(struct firing *firing)
+{
+    enum {
+        SHORTEST_ABSENCE = 1000,
+        LONGEST_ESTIMATE = 100000
+    };
+    struct thread_clock *clock = &firing->thread_clock;
+
+    if (!firing_may_call_system(firing))
+        return 0;
+
+    uint64_t now = environment_now(firing->environment);
+
+    if (now - clock->seen_at >= SHORTEST_ABSENCE || now - clock->asked_at >= LONGEST_ESTIMATE) {
+        uint64_t time = clock_from_kernel(CLOCK_THREAD_CPUTIME_ID);
+
+        now = clock->asked_at = environment_now(firing->environment);
+        clock->offset = time - now;
+    }
+    clock->seen_at = now;
+    if (now + clock->offset > clock->latest)
+        clock->latest = now + clock->offset;
+    return clock->latest;
 }
 
 static bool in_bounds(struct firing *firing, uint64_t index, uint64_t count)
@@ -242,7 +274,7 @@ uint64_t firing_variable(struct firing *firing, enum variable_id id)
     case VARIABLE_WALLTIMESTAMP:
         return checked_timestamp(firing) + (uint64_t)environment->control->clock.wall_offset;
     case VARIABLE_VTIMESTAMP:
-        return firing_may_call_system(firing) ? clock_from_kernel(CLOCK_THREAD_CPUTIME_ID) : 0;
+        return thread_time(firing);
     case VARIABLE_CURTHREAD:
     case VARIABLE_THREAD_POINTER:
         return firing->thread_pointer;

@@ -2,6 +2,7 @@ sources += files(
   'arming.c',
   'procfs/gaps.c',
   'procfs/procfs.c',
+  'procfs/unreadable.c',
   'ptrace/denial.c',
   'ptrace/hold.c',
   'ptrace/seccomp.c',

@@ -48,6 +48,7 @@ enum {
     ARCH_BASE_POINTER = DWARF_RBX,   /* the one other register by which code finds its frame */
     ARCH_RETURN_ADDRESS = DWARF_RIP, /* its column in the call frame information */
     ARCH_RESULT = DWARF_RAX,
+    ARCH_SYSTEM_CALL_NUMBER = DWARF_RAX,
     ARCH_SECOND_RESULT = DWARF_RDX,
 
     /* Where a TRACE_EVENT's site passes the address of its fields, and their size. */

@@ -42,6 +42,10 @@ bool allocation_literal(const struct dif_program *program, const struct dif_obje
         *value = address_make(REGION_STRINGS, object->strings[index]);
         return true;
     }
+    if (dif_form(word) == DIF_FORM_GET && index == VARIABLE_EXECNAME) {
+        *value = address_make(REGION_CONTEXT, 0);
+        return true;
+    }
     if (dif_form(word) != DIF_FORM_GET || index < VARIABLE_FIRST_USER)
         return false;
 

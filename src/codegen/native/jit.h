@@ -11,10 +11,14 @@
 #include "dif/program.h"
 #include "runtime/shared.h"
 
+/* Offsets of the words in an image that hold an offset in it, and must be made addresses. */
+typedef VECTOR(size_t) jit_pointers;
+
 struct jit {
     const struct dif_program *program;
     const struct layout *layout;
     struct text *image;
+    jit_pointers *pointers;
 };
 
 /* Addresses in the traced process. */

@@ -157,6 +157,8 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     process->tid_offset = traced->installed.agent.tid_offset;
     process->has_rdfsbase = getauxval(AT_HWCAP2) & HWCAP2_HAS_FSGSBASE;
     process->may_trust_fs = may_trust_fs(traced);
+    process->may_call_membarrier = tracee_permits(target_tracee(traced->target), SYS_membarrier,
+                                                  "membarrier", &(struct error){0}) == 0;
     process->follows = traced->tracing->setup.options->follow;
     process->trusts_seccomp = traced->tracing->setup.options->syscalls;
 }

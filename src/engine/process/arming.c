@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "engine/process/direct_reads.h"
+#include "engine/process/guards.h"
 #include "engine/process/sites.h"
 #include "executor/native/layout.h"
 #include "symbols/space.h"
@@ -144,8 +146,13 @@ static int install(struct sites *sites, struct error *err)
 {
     struct traced *traced = sites->traced;
     const struct image_builder *image = sites->image;
+    bool is_first = !sites->first_object && !traced->awaits_loader && !traced->is_guest;
     int rc = sites_choose(sites, err);
 
+    sites->keeps_map =
+        traced->installed.memory_map || (is_first && direct_reads_are_wanted(traced->tracing));
+    if (rc == 0 && !traced->is_guest)
+        rc = guards_plan(sites, err);
     if (rc < 0)
         return rc;
     if (image->probes.count > PROBE_ID_ERROR)
@@ -158,7 +165,11 @@ static int install(struct sites *sites, struct error *err)
     if (rc == 0)
         rc = traced_add_unwinding(traced, err);
     let_run(traced);
-    return rc < 0 ? rc : install_hooks(sites, err);
+    if (rc == 0)
+        rc = install_hooks(sites, err);
+    if (rc == 0 && sites->keeps_map && !traced->installed.memory_map)
+        rc = direct_reads_start(traced, err);
+    return rc;
 }
 
 /* A process with no probes needs guards if a library, a child or a new program may have some. */
@@ -222,8 +233,8 @@ static int finish_loading(struct traced *traced, struct error *err)
 static int start_image(struct sites *sites, struct error *err)
 {
     const struct tracing *tracing = sites->traced->tracing;
-    struct jit jit = {script_program(tracing->setup.script), machine_layout(tracing->machine),
-                      NULL};
+    struct jit jit = {script_program(tracing->setup.script),
+                      .layout = machine_layout(tracing->machine)};
     size_t count;
     const struct enabling *enablings = script_enablings(tracing->setup.script, &count);
     int rc = layout_fits(jit.layout, jit.program, err);
@@ -272,6 +283,8 @@ int traced_arm(struct traced *traced, struct error *err)
         rc = matcher_place(traced->tracing->setup.matcher, traced->target, &sites.placement, err);
     if (rc == 0 && needs_agent(&sites))
         rc = arm_sites(&sites, err);
+    if (rc < 0 || !sites.keeps_map)
+        direct_reads_end(traced);
     traced->is_new = false;
     plan_destroy(sites.plan);
     sites_release(&sites);

@@ -60,7 +60,7 @@ static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
     struct site site = {
         .probes.count = (uint32_t)uses->probes.count,
         .kind = hook->kind == HOOK_ENTRY ? SITE_ENTRY : SITE_POINT,
-        .guard = uses->guard,
+        .is_loader = uses->is_loader,
         .address = hook->address,
         .usage = usage_of(&uses->probes),
         .is_event = has_event(&uses->probes),
@@ -128,13 +128,13 @@ static bool can_fuse_entry(const struct describer *describer, const struct hook_
 {
     unsigned kept = usage_of(&uses->returns);
 
-    return can_fuse(describer, &uses->probes) && uses->guard == GUARD_NONE &&
+    return can_fuse(describer, &uses->probes) && !uses->is_loader &&
            !(kept & DIF_USES_ENTRY_WORDS) &&
            (describer->sites->traced->installed.agent.counts_cycles ||
             !(kept & DIF_USES_ENTRY_TIMESTAMP));
 }
 
-static int describe_station(struct describer *describer, struct hook *hook, struct error *err)
+static int describe_start(struct describer *describer, struct hook *hook, struct error *err)
 {
     struct sites *sites = describer->sites;
     struct hook_uses *uses =
@@ -144,7 +144,7 @@ static int describe_station(struct describer *describer, struct hook *hook, stru
     if (rc < 0 || !uses)
         return rc;
     hook->word = (uint32_t)uses->site;
-    if (!uses->probes.count && uses->guard == GUARD_NONE && !is_paired(uses))
+    if (!uses->probes.count && !uses->is_loader && !is_paired(uses))
         return 0;
     hook->handler = describer->general;
     if (!can_fuse_entry(describer, uses))
@@ -172,7 +172,6 @@ static int describe_exit(struct describer *describer, struct hook *hook, struct 
 {
     const struct hook_uses *owner = sites_find(&describer->sites->functions, hook->function);
     struct site site = {.kind = SITE_RETURN,
-                        .guard = GUARD_NONE,
                         .address = hook->address,
                         .offset = offset_in_function(describer, hook)};
 
@@ -194,7 +193,19 @@ static int describe_exit(struct describer *describer, struct hook *hook, struct 
     return find_fused(describer, fused, &owner->returns, hook, err);
 }
 
-static bool is_station(const struct hook *hook)
+static void describe_system_call(struct describer *describer, struct hook *hook)
+{
+    struct site site = {
+        .kind = hook->kind == HOOK_SYSTEM_CALL ? SITE_SYSTEM_CALL : SITE_SYSTEM_RETURN,
+        .address = hook->address,
+        .paired = hook->has_return_hook,
+    };
+
+    hook->word = (uint32_t)image_add(describer->image, &site, sizeof(site));
+    hook->handler = describer->general;
+}
+
+static bool is_start(const struct hook *hook)
 {
     return hook->kind == HOOK_ENTRY || hook->kind == HOOK_POINT;
 }
@@ -208,11 +219,14 @@ int sites_describe(struct sites *sites, struct error *err)
                                  sites->usage & DIF_USES_CPU_REGISTERS, &describer.general, err);
 
     for (size_t i = 0; rc == 0 && i < count; i++)
-        if (is_station(&hooks[i]))
-            rc = describe_station(&describer, &hooks[i], err);
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        if (!is_station(&hooks[i]))
+        if (is_start(&hooks[i]))
+            rc = describe_start(&describer, &hooks[i], err);
+    for (size_t i = 0; rc == 0 && i < count; i++) {
+        if (hooks[i].kind == HOOK_SYSTEM_CALL || hooks[i].kind == HOOK_SYSTEM_RETURN)
+            describe_system_call(&describer, &hooks[i]);
+        else if (!is_start(&hooks[i]))
             rc = describe_exit(&describer, &hooks[i], err);
+    }
     if (rc == 0 && sites->image->bytes.length > INT32_MAX)
         rc = error_set(err, -E2BIG, "the script needs over 2 GiB of code for these probes");
     map_release(&describer.fused);

@@ -117,6 +117,34 @@ int ledger_note_semaphore(const struct ledger *ledger, uint64_t address, struct 
     return append(ledger, &entries, err);
 }
 
+int ledger_note_stores(const struct ledger *ledger, uint64_t pointers, uint32_t count,
+                       uint32_t offset, const void *bytes, uint32_t size, struct error *err)
+{
+    struct text entries = {0};
+    struct ledger_stores stores = {offset, size};
+    size_t padding = -size % sizeof(uint64_t);
+    struct ledger_entry entry = {LEDGER_STORES,
+                                 (uint32_t)(sizeof(entry) + sizeof(stores) + size + padding),
+                                 pointers, count};
+
+    text_append(&entries, &entry, sizeof(entry));
+    text_append(&entries, &stores, sizeof(stores));
+    text_append(&entries, bytes, size);
+    text_fill(&entries, 0, padding);
+    return append(ledger, &entries, err);
+}
+
+static bool holds_its_bytes(const struct ledger_entry *entry)
+{
+    const struct ledger_stores *stores = (const void *)entry->bytes;
+    size_t room = entry->size - sizeof(*entry);
+
+    if (entry->kind == LEDGER_STORES)
+        return room >= sizeof(*stores) && stores->size <= room - sizeof(*stores) &&
+               entry->value <= CAPACITY;
+    return entry->kind != LEDGER_PATCH || entry->value <= room / 2;
+}
+
 static int refuse_damaged(const struct ledger *ledger, struct error *err)
 {
     return error_set(
@@ -133,8 +161,7 @@ static int index_entries(const struct ledger *ledger, struct ledger_copy *copy, 
         size_t left = copy->bytes.length - at;
 
         if (left < sizeof(*entry) || entry->size < sizeof(*entry) || entry->size > left ||
-            entry->size % sizeof(uint64_t) ||
-            (entry->kind == LEDGER_PATCH && entry->value > (entry->size - sizeof(*entry)) / 2))
+            entry->size % sizeof(uint64_t) || !holds_its_bytes(entry))
             return refuse_damaged(ledger, err);
         if (vector_push(&copy->entries, entry) < 0)
             return error_no_memory(err);

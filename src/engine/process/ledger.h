@@ -33,6 +33,10 @@ int ledger_note_plan(const struct ledger *ledger, struct plan *plan, struct erro
 /* Notes a USDT semaphore that has been raised. */
 int ledger_note_semaphore(const struct ledger *ledger, uint64_t address, struct error *err);
 
+/* Undoing will first store `bytes` at `offset` from each of the `count` pointers at `pointers`. */
+int ledger_note_stores(const struct ledger *ledger, uint64_t pointers, uint32_t count,
+                       uint32_t offset, const void *bytes, uint32_t size, struct error *err);
+
 /* The process has unmapped a range: forgets it, and frees trampolines that only it used. */
 int ledger_forget(const struct ledger *ledger, uint64_t start, uint64_t end, struct error *err);
 

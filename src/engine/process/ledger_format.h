@@ -30,6 +30,7 @@ enum ledger_kind {
     LEDGER_PATCH,   /* `value` bytes follow as they were, then as patched */
     LEDGER_MOVE,    /* a thread at the address must go to `value` before patches are undone */
     LEDGER_SEMAPHORE,
+    LEDGER_STORES, /* a struct ledger_stores follows, for each of `value` pointers at the address */
 };
 
 struct ledger_entry {
@@ -37,6 +38,13 @@ struct ledger_entry {
     uint32_t size; /* with what follows; a multiple of 8 */
     uint64_t address;
     uint64_t value;
+    uint8_t bytes[];
+};
+
+/* Bytes to store at an offset from a pointer that is not null, before patches are undone. */
+struct ledger_stores {
+    uint32_t offset;
+    uint32_t size;
     uint8_t bytes[];
 };
 

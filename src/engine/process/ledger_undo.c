@@ -114,6 +114,27 @@ static uint64_t look_inside(void *context, uint64_t pc)
     return pc;
 }
 
+static int make_stores(const struct ledger *ledger, const struct ledger_entry *entry,
+                       struct error *err)
+{
+    const struct ledger_stores *stores = (const void *)entry->bytes;
+    uint64_t *pointers = calloc(entry->value + 1, sizeof(*pointers));
+    struct error ignored;
+
+    if (!pointers)
+        return error_no_memory(err);
+
+    int rc = tracee_read(ledger->tracee, entry->address, pointers, entry->value * sizeof(*pointers),
+                         err);
+
+    for (size_t i = 0; rc == 0 && i < entry->value; i++)
+        if (pointers[i])
+            tracee_write(ledger->tracee, pointers[i] + stores->offset, stores->bytes, stores->size,
+                         &ignored);
+    free(pointers);
+    return rc;
+}
+
 static int restore(const struct ledger *ledger, struct ledger_copy *copy, struct error *err)
 {
     struct mover mover = {ledger, copy, false};
@@ -129,7 +150,10 @@ static int restore(const struct ledger *ledger, struct ledger_copy *copy, struct
             rc = tracee_write(ledger->tracee, entry->address, entry->bytes, entry->value, err);
         if (entry->kind == LEDGER_SEMAPHORE && (rc = strike_out(ledger, copy, entry, err)) == 0)
             semaphore_adjust(ledger->tracee, entry->address, -1, &ignored);
-        if (entry->kind == LEDGER_PATCH || entry->kind == LEDGER_MOVE)
+        if (entry->kind == LEDGER_STORES)
+            rc = make_stores(ledger, entry, err);
+        if (entry->kind == LEDGER_PATCH || entry->kind == LEDGER_MOVE ||
+            entry->kind == LEDGER_STORES)
             entry->kind = LEDGER_STRUCK_OUT;
         /* A thread may be in a trampoline for some time yet, so it stays until the end. */
         if (entry->kind == LEDGER_AREA)

@@ -1,11 +1,8 @@
 #include "engine/process/sites.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 
-#include "agent/agent.h"
 #include "dif/usage.h"
-#include "patch/scan.h"
 #include "symbols/space.h"
 #include "target/target.h"
 
@@ -18,7 +15,7 @@ struct hook_uses *sites_find(const struct map *by_address, uint64_t address)
     return map_get(by_address, &address, sizeof(address));
 }
 
-static struct hook_uses *add_uses(struct map *by_address, uint64_t address)
+struct hook_uses *sites_add(struct map *by_address, uint64_t address)
 {
     struct hook_uses *uses = sites_find(by_address, address);
 
@@ -27,7 +24,6 @@ static struct hook_uses *add_uses(struct map *by_address, uint64_t address)
     uses = arena_alloc(&by_address->keys, sizeof(*uses));
     if (!uses || map_put(by_address, &address, sizeof(address), uses) < 0)
         return NULL;
-    uses->guard = GUARD_NONE;
     return uses;
 }
 
@@ -92,7 +88,7 @@ static int add_function(struct sites *sites, const struct probe_clauses *clauses
     if (rc < 0)
         return rc;
 
-    struct hook_uses *uses = add_uses(&sites->functions, address);
+    struct hook_uses *uses = sites_add(&sites->functions, address);
     if (!uses)
         return error_no_memory(err);
 
@@ -121,7 +117,7 @@ static int add_point(struct sites *sites, const struct probe_clauses *clauses, u
     if (rc < 0)
         return rc == -ENOTSUP ? report_skipped(sites, clauses->probe, address, "", err) : rc;
 
-    struct hook_uses *uses = add_uses(&sites->points, hooked);
+    struct hook_uses *uses = sites_add(&sites->points, hooked);
 
     if (!uses || vector_push(&uses->probes, clauses) < 0 ||
         semaphores_add(&sites->semaphores, clauses->probe, address) < 0)
@@ -144,7 +140,7 @@ static int warn_of_jumps(const struct sites *sites, struct text *names, size_t c
     return notify(sites, &message, err);
 }
 
-static int add_probes(struct sites *sites, struct error *err)
+int sites_choose(struct sites *sites, struct error *err)
 {
     struct text names = {0};
     size_t uncertain_count = 0;
@@ -176,80 +172,4 @@ static int add_probes(struct sites *sites, struct error *err)
         rc = warn_of_jumps(sites, &names, uncertain_count, err);
     text_release(&names);
     return rc;
-}
-
-/* A guard that cannot be placed leaves the program as it would be with none: no reason to stop. */
-static int add_guard(struct map *by_address, int planned, uint64_t address, int32_t guard)
-{
-    if (planned < 0)
-        return planned == -ENOMEM ? planned : 0;
-
-    struct hook_uses *uses = add_uses(by_address, address);
-
-    if (!uses)
-        return -ENOMEM;
-    uses->guard = guard;
-    return 0;
-}
-
-static int guard_instruction(void *context, uint64_t address, uint32_t number, bool arguments_ready)
-{
-    struct sites *sites = context;
-    struct error ignored;
-
-    return add_guard(&sites->points, plan_add_point(sites->plan, address, &ignored), address,
-                     (int32_t)number | (arguments_ready ? 0 : GUARD_BLIND));
-}
-
-static int guard_function(struct sites *sites, const struct object *object, const char *name,
-                          int32_t guard)
-{
-    uint64_t function = object_find_symbol(object, name);
-    struct error ignored;
-
-    if (!function)
-        return 0;
-    return add_guard(&sites->functions, plan_add_entry(sites->plan, function, &ignored), function,
-                     guard);
-}
-
-static int guard_object(struct sites *sites, const struct object *object)
-{
-    static const uint32_t numbers[] = {
-        SYS_clone, SYS_clone3, SYS_execve,     SYS_execveat, SYS_prctl, SYS_seccomp,
-#ifdef __x86_64__
-        SYS_fork,  SYS_vfork,  SYS_arch_prctl,
-#endif
-    };
-    int rc = scan_system_calls(object, numbers, ARRAY_LENGTH(numbers), guard_instruction, sites);
-
-    return rc < 0 ? rc : guard_function(sites, object, "syscall", GUARD_SYSCALL_FUNCTION);
-}
-
-/* System calls are made by the C library, and now and then by the executable itself. */
-static int add_guards(struct sites *sites, struct error *err)
-{
-    struct space *space = target_space(sites->traced->target);
-    const struct object *library = space_object_at(space, space_find_symbol(space, "syscall"));
-    int rc = 0;
-
-    for (size_t i = sites->first_object; rc == 0 && i < space_object_count(space); i++) {
-        const struct object *object = space_object(space, i);
-
-        if (object->is_go || object->is_gone)
-            continue;
-        if (object->is_loader || object->is_executable)
-            rc = guard_function(sites, object, "_dl_debug_state", GUARD_LOADER);
-        if (rc == 0 && !sites->traced->awaits_loader &&
-            (object == library || object->is_executable))
-            rc = guard_object(sites, object);
-    }
-    return rc < 0 ? error_no_memory(err) : 0;
-}
-
-int sites_choose(struct sites *sites, struct error *err)
-{
-    int rc = add_probes(sites, err);
-
-    return rc < 0 || sites->traced->is_guest ? rc : add_guards(sites, err);
 }

@@ -15,7 +15,7 @@ struct hook_uses {
     probe_list probes;
     probe_list returns;
     struct return_summary summary;
-    int32_t guard;
+    bool is_loader; /* where the dynamic loader tells a debugger of changes */
     /* Offsets in the image, once it is there. */
     size_t site;
     size_t probes_offset;
@@ -31,14 +31,18 @@ struct sites {
     struct map points;
     unsigned usage;      /* of every clause that has a site */
     size_t first_object; /* earlier ones are armed already */
+    bool keeps_map;      /* the process has a memory map, or is to get one */
     semaphore_list semaphores;
 };
 
-/* Adds the process's probes and the agent's guards to the plan (sites.c). Names what it skips. */
+/* Adds the process's probes to the plan (sites.c). Names what it skips. */
 int sites_choose(struct sites *sites, struct error *err);
 
 /* Returns NULL if nothing is wanted there. */
 struct hook_uses *sites_find(const struct map *by_address, uint64_t address);
+
+/* The same, but adds it if need be. Returns NULL when memory runs out. */
+struct hook_uses *sites_add(struct map *by_address, uint64_t address);
 
 void sites_release(struct sites *sites);
 

@@ -24,7 +24,8 @@ struct installation {
     uint64_t room; /* unused memory for images and tables */
     uint64_t room_size;
     uint64_t newest_unwind_set;
-    unsigned usage; /* of every clause so far */
+    uint64_t memory_map; /* 0 if its probes read through the kernel */
+    unsigned usage;      /* of every clause so far */
 };
 
 struct traced {

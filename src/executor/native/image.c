@@ -250,7 +250,7 @@ int image_start(struct image_builder *builder, const struct jit *jit, bool compi
     struct image tables = {.strings_size = (uint32_t)program->strings.length};
 
     *builder = (struct image_builder){
-        .jit = {program, jit->layout, &builder->bytes},
+        .jit = {program, jit->layout, &builder->bytes, &builder->pointers},
         .compiles = compiles && jit_is_available(),
         .enablings = enablings,
     };

@@ -26,7 +26,7 @@ struct image_builder {
     const struct enabling *enablings;
     VECTOR(struct probe_clauses) probes; /* by id; `probe` is NULL where nothing is enabled */
 
-    VECTOR(size_t) pointers;
+    jit_pointers pointers;
     struct map clauses; /* from an object to its offset */
     size_t tables;
 };

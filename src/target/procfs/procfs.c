@@ -95,6 +95,7 @@ int procfs_status(int tid, struct procfs_status *out)
     parse_ids(after(text, "\nGid:"), out->gids);
     out->thread_count = (size_t)number_after(text, "\nThreads:", 0);
     out->has_memory = *after(text, "\nVmSize:") != '\0';
+    out->has_signal_handlers = strtoull(after(text, "\nSigCgt:"), NULL, 16) != 0;
     out->seccomp_mode = number_after(text, "\nSeccomp:", 0);
     out->seccomp_filters = number_after(text, "\nSeccomp_filters:", -1);
     text_release(&file);
@@ -199,6 +200,18 @@ static bool ends_with(const char *line, const char *end, const char *suffix)
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME */
+/* `name` runs on to the end of its line. */
+static bool names_anonymous_memory(const char *name)
+{
+    static const char *const starts[] = {"\n", "[heap]\n", "[stack]\n", "[anon",
+                                         "/dev/zero (deleted)\n"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++)
+        if (!strncmp(name, starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
 static struct procfs_region parse_region(const char *line, const char *end)
 {
     struct procfs_region region = {
@@ -209,10 +222,13 @@ static struct procfs_region parse_region(const char *line, const char *end)
 
     region.start = strtoull(line, &at, 16);
     region.end = strtoull(at + 1, &at, 16);
+    region.is_readable = at[1] == 'r';
+    region.is_executable = at[3] == 'x';
     region.is_shared = at[4] == 's';
     for (int field = 0; at && field < 3; field++)
         at = strchr(at + 1, ' ');
-    region.inode = at ? strtoull(at, NULL, 10) : 0;
+    region.inode = at ? strtoull(at, &at, 10) : 0;
+    region.is_anonymous = at && names_anonymous_memory(at + strspn(at, " "));
     return region;
 }
 

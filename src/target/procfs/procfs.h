@@ -28,6 +28,7 @@ struct procfs_status {
     unsigned gids[3];
     size_t thread_count;
     bool has_memory; /* false for a kernel thread and a zombie */
+    bool has_signal_handlers;
     int seccomp_mode;
     int seccomp_filters; /* -1 if the kernel does not say */
 };
@@ -36,6 +37,9 @@ struct procfs_region {
     uint64_t start;
     uint64_t end;
     uint64_t inode;
+    bool is_readable;
+    bool is_executable;
+    bool is_anonymous; /* no file that can be opened lies behind it */
     bool is_stack;
     bool is_shared;
     bool is_dowses; /* it shows the memory that some dowse shares with the process */

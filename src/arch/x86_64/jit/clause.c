@@ -146,6 +146,8 @@ void translator_emit_detours(struct translator *translator)
         struct detour detour = translator->detours.items[i];
 
         translator->at = detour.instruction;
+        if (detour.sequence)
+            translator_emit_sequence(translator, detour.sequence);
         assembler_bind(assembler, detour.label);
         if (detour.kind == DETOUR_EXECUTE) {
             translator_execute(translator);
@@ -173,6 +175,8 @@ static void emit_function(struct translator *translator)
     EMIT(assembler, MOV, reg(RBX), reg(RDI));
     translator->returns_value = true;
     translator_emit_body(translator);
+    if (translator->has_sequences)
+        translator_leave_sequences(assembler);
     assembler_pop(assembler, saved);
     EMIT_BARE(assembler, RET);
 

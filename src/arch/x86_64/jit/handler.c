@@ -265,6 +265,8 @@ static void emit_clause_call(struct fuser *fuser, size_t index, uint64_t functio
     struct assembler *assembler = &fuser->assembler;
     struct translator *clause = &fuser->clauses[index];
 
+    if (clause->has_sequences)
+        translator_leave_sequences(assembler);
     translator_load_probe(clause, true);
     assembler_push(assembler, clause->preserved);
     EMIT(assembler, MOV, reg(RDI), reg(RBX));
@@ -292,6 +294,7 @@ static void emit_fused(struct fuser *fuser, const struct jit *jit)
     uint32_t fallback = assembler_labels(assembler, 1);
     uint32_t unusual = assembler_labels(assembler, 1);
     uint32_t stopped = assembler_labels(assembler, 1);
+    bool has_sequences = false;
     bool keeps_time = fuser->fusion->site.entry_usage & DIF_USES_ENTRY_TIMESTAMP;
 
     assembler_push(assembler, fuser->saved);
@@ -304,6 +307,10 @@ static void emit_fused(struct fuser *fuser, const struct jit *jit)
     emit_fresh_state(fuser, jit);
     for (size_t i = 0; i < fuser->fusion->count; i++)
         emit_clause(fuser, &fuser->clauses[i]);
+    for (size_t i = 0; i < fuser->fusion->count; i++)
+        has_sequences |= fuser->clauses[i].has_sequences;
+    if (has_sequences)
+        translator_leave_sequences(assembler);
     if (keeps_time)
         emit_keep_time(fuser);
     if (keeps_time || fuser->usage & DIF_USES_TIMESTAMP)

@@ -134,6 +134,11 @@ bool translate_access(struct translator *translator)
 
     struct operand address = translator_read(translator, dif_form(word) == DIF_FORM_STORE);
 
+    if (dif_form(word) == DIF_FORM_LOAD &&
+        (address.kind != OPERAND_IMMEDIATE || !address_is_own((uint64_t)address.value))) {
+        translate_foreign_load(translator);
+        return true;
+    }
     return opcode != DIF_ZERO && address.kind == OPERAND_IMMEDIATE &&
            access_at(translator, (uint64_t)address.value, dif_access_size(opcode),
                      dif_load_is_signed(opcode));

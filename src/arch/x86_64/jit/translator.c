@@ -136,11 +136,32 @@ void translator_read_clock(struct assembler *assembler, uint64_t clock)
 uint32_t translator_detour(struct translator *translator, enum detour_kind kind, enum fault fault)
 {
     struct detour detour = {kind, fault, assembler_labels(translator->assembler, 1),
-                            translator->at};
+                            .instruction = translator->at};
 
     if (vector_push(&translator->detours, detour) < 0)
         translator->assembler->out_of_memory = true;
     return detour.label;
+}
+
+static bool may_read_memory(uint32_t word)
+{
+    return dif_form(word) == DIF_FORM_LOAD || dif_form(word) == DIF_FORM_COPY ||
+           dif_form(word) == DIF_FORM_CALL || dif_form(word) == DIF_FORM_ARRAY;
+}
+
+/* Clauses start at different windows, and each gives its reads the next ones in turn. */
+uint32_t translator_window(const struct translator *translator)
+{
+    enum {
+        CLAUSE_STRIDE = 5,
+        LONGEST_LOOK = 256 /* instructions, to keep translating linear */
+    };
+    uint32_t first = translator->at - translator->at % LONGEST_LOOK;
+    uint32_t window = translator->object->clause * CLAUSE_STRIDE + first / LONGEST_LOOK;
+
+    for (uint32_t at = first; at < translator->at; at++)
+        window += may_read_memory(translator->object->code[at]);
+    return window % WINDOWS;
 }
 
 void translator_execute(struct translator *translator)
@@ -161,6 +182,8 @@ void translator_execute(struct translator *translator)
 
     if (translator->hook_word.kind != OPERAND_NONE)
         translator_load_probe(translator, true);
+    if (may_read_memory(word))
+        EMIT(assembler, MOV, FIRING(windows.chosen), imm(translator_window(translator)));
 
     if (__builtin_parity(saved))
         saved |= GPR_BIT(RCX); /* to keep the stack aligned */

@@ -35,6 +35,7 @@ struct detour {
     enum fault fault;
     uint32_t label;
     uint32_t instruction;
+    uint32_t sequence; /* the first label of the restartable sequence that it aborts; or 0 */
 };
 
 struct translator {
@@ -57,6 +58,8 @@ struct translator {
     /* In a fused handler, where the hook's word is; the firing's probe is set only when needed. */
     struct operand hook_word;
     uint64_t clock; /* the address of a struct clock that counts cycles, to read in line; or 0 */
+
+    bool has_sequences; /* so the code that runs the body must call translator_leave_sequences */
 
     uint32_t first_label; /* of the instructions, and one past the last */
     uint32_t at;
@@ -117,6 +120,9 @@ void translator_read_clock(struct assembler *assembler, uint64_t clock);
 /* Returns the label of a new detour for the current instruction. */
 uint32_t translator_detour(struct translator *translator, enum detour_kind kind, enum fault fault);
 
+/* The window through which the current instruction reads the program's memory. */
+uint32_t translator_window(const struct translator *translator);
+
 /* Runs the current instruction by dif_execute. Its value is in rax, and in its result if any. */
 void translator_execute(struct translator *translator);
 
@@ -128,6 +134,15 @@ void translate_branch(struct translator *translator);
 bool translate_access(struct translator *translator); /* storage.c: variables, loads and stores */
 bool translate_aggregate(struct translator *translator); /* aggregate.c */
 bool translate_record(struct translator *translator);    /* record.c */
+
+/* Loads whose address is not known to be D's own (load.c). */
+void translate_foreign_load(struct translator *translator);
+
+/* Puts a sequence's descriptor and signature, which its detour must directly follow. */
+void translator_emit_sequence(struct translator *translator, uint32_t labels);
+
+/* Tells the kernel that no sequence is current, as the descriptors go at a detach. Changes rcx. */
+void translator_leave_sequences(struct assembler *assembler);
 
 /*
  * Moves the compact record that a fused handler's clause, at `index` of its probe's, has staged

@@ -269,10 +269,23 @@ static void freeze_restartable_sequences(struct routine *routine)
     }
 }
 
+/* glibc ends the unwind entries of clone and clone3 just before their system calls. */
+static void include_trailing_call(struct routine *routine)
+{
+    static const uint8_t call[] = {0x0f, 0x05};
+    struct bytes next = object_bytes(routine->code->object, routine->end);
+    struct address_range other;
+
+    if (next.size >= sizeof(call) && !memcmp(next.data, call, sizeof(call)) &&
+        !function_at(routine->code, routine->end, &other))
+        routine->end += sizeof(call);
+}
+
 static int decode_routine(struct routine *routine)
 {
     struct code *code = routine->code;
 
+    include_trailing_call(routine);
     code->scratch.count = 0;
     routine->limit = routine->start;
     if (decode_run(code, &routine->limit, routine->end, false) < 0)

@@ -129,7 +129,7 @@ static const char *hook_candidate(struct plan *plan, const struct wanted_calls *
                                   uint64_t address, struct bytes lead_in)
 {
     struct layout *layout = &plan->layout;
-    struct routine *routine = plan_routine_at(plan, address);
+    struct routine *routine = plan_routine_at(plan, address) ?: plan_routine_at(plan, address - 1);
     struct instruction *call = routine ? routine_instruction_holding(routine, address) : NULL;
     struct possible_numbers numbers;
 
