@@ -8,9 +8,11 @@ from . import (
     live_process,
     percentiles,
     probe_cost,
+    process_trees,
     recording,
     start_up,
 )
 
 ROWS = [*probe_cost.ROWS, *percentiles.ROWS, *events.ROWS, *recording.ROWS, *foreign.ROWS]
-ROWS += [*start_up.ROWS, *live_process.ROWS, *large_scripts.ROWS, *kernel.ROWS]
+ROWS += [*start_up.ROWS, *live_process.ROWS, *process_trees.ROWS, *large_scripts.ROWS]
+ROWS += kernel.ROWS

@@ -51,7 +51,7 @@ def test_a_pid_in_a_description_covers_that_process_alone(dowse_once, pool):
 
 @pytest.mark.parametrize("how", ["named", "followed"])
 def test_a_global_is_read_where_each_process_has_it(dowse_once, sandbox, build, pool, how):
-    script = "pid$target::work:entry { @[`tag == pid] = count(); }"
+    script = "pid$target::work:entry { @[a.out`tag == pid] = count(); }"
     if how == "named":
         (first, _), (second, _) = pool(0), pool(0)
         tracer = attach(dowse_once, script, f"{first.pid},{second.pid}")

@@ -58,12 +58,13 @@ static int arm(void *context, struct target *target, struct error *err)
     struct placement placement = {0};
     int rc = admit(following, target, err);
 
-    ebpf_machine_learn_space(attacher->machine, target_space(target));
     if (rc == 0 && following->has_user_probes)
         rc = matcher_place(setup_of(following)->matcher, target, &placement, err);
     if (rc == 0 && placement.probes.count)
         rc = attacher_attach_placed(attacher, &placement, err);
     placement_release(&placement);
+    /* The first clause that takes a stack makes the map for unwind tables. */
+    ebpf_machine_learn_space(attacher->machine, target_space(target));
     if (rc < 0 || !following->server || target_first_new_object(target) > 0)
         return rc;
     rc = guards_attach(attacher, target_space(target), target_named_pid(target),

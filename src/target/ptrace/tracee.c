@@ -5,6 +5,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -155,26 +158,105 @@ int tracee_check_alive(struct tracee *tracee, struct error *err)
     return memory_exists(tracee) ? 0 : tracee_lost(tracee, err);
 }
 
-static int check_transfer(struct tracee *tracee, ssize_t done, const char *verb, uint64_t address,
-                          size_t size, struct error *err)
+/* Since Linux 6.12, proc_mem.force_override may keep /proc/PID/mem from ignoring protection. */
+static bool memory_file_forces(void)
 {
-    if (done == (ssize_t)size)
+    static atomic_int answer; /* 0 until it is known */
+
+    if (!answer) {
+        void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+        char byte;
+
+        answer = page != MAP_FAILED && pread(memory, &byte, 1, (off_t)page) == 1 ? 1 : -1;
+        if (memory >= 0)
+            close(memory);
+        if (page != MAP_FAILED)
+            munmap(page, 1);
+    }
+    return answer > 0;
+}
+
+struct transfer {
+    bool writes;
+    uint64_t address;
+    uint8_t *data;
+    size_t size;
+};
+
+static bool transfer_by_file(int memory, const struct transfer *transfer)
+{
+    off_t offset = (off_t)transfer->address;
+    ssize_t done = transfer->writes ? pwrite(memory, transfer->data, transfer->size, offset)
+                                    : pread(memory, transfer->data, transfer->size, offset);
+
+    return done == (ssize_t)transfer->size;
+}
+
+static bool transfer_by_words(int tid, const struct transfer *transfer)
+{
+    for (size_t done = 0, part; done < transfer->size; done += part) {
+        uint64_t word = 0;
+        size_t skipped = (transfer->address + done) % sizeof(word);
+        uint64_t address = transfer->address + done - skipped;
+        uint8_t *bytes = (uint8_t *)&word + skipped;
+
+        part = sizeof(word) - skipped < transfer->size - done ? sizeof(word) - skipped
+                                                              : transfer->size - done;
+        if (tracee_request(PTRACE_PEEKDATA, tid, address, (uintptr_t)&word) < 0)
+            return false;
+        memcpy(transfer->writes ? bytes : transfer->data + done,
+               transfer->writes ? transfer->data + done : bytes, part);
+        if (transfer->writes && tracee_request(PTRACE_POKEDATA, tid, address, word) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* A thread's own file may still force for its tracer, and ptrace itself always does. */
+static int transfer_as_tracer(struct tracee *tracee, const struct transfer *transfer,
+                              struct error *err)
+{
+    char path[PROCFS_PATH_SIZE];
+    bool was_held = tracee->threads.count > 0;
+    int rc = tracee_hold_one(tracee, err);
+
+    if (rc == 0) {
+        int tid = tracee->threads.items[0].tid;
+        int memory = open(procfs_path(path, tid, "mem"), O_RDWR | O_CLOEXEC);
+
+        rc = transfer_by_file(memory, transfer) || transfer_by_words(tid, transfer) ? 0 : -EFAULT;
+        if (memory >= 0)
+            close(memory);
+    }
+    if (!was_held)
+        tracee_release(tracee);
+    return rc;
+}
+
+static int transfer_bytes(struct tracee *tracee, struct transfer transfer, struct error *err)
+{
+    if (transfer_by_file(tracee->memory, &transfer))
         return 0;
+
+    int rc = memory_file_forces() ? -EFAULT : transfer_as_tracer(tracee, &transfer, err);
+
+    if (rc != -EFAULT)
+        return rc;
     if (!memory_exists(tracee))
         return tracee_lost(tracee, err);
-    return error_set(err, -EFAULT, "cannot %s %zu bytes at 0x%" PRIx64 " in process %d", verb, size,
-                     address, tracee->pid);
+    return error_set(err, -EFAULT, "cannot %s %zu bytes at 0x%" PRIx64 " in process %d",
+                     transfer.writes ? "write" : "read", transfer.size, transfer.address,
+                     tracee->pid);
 }
 
 int tracee_read(struct tracee *tracee, uint64_t address, void *data, size_t size, struct error *err)
 {
-    return check_transfer(tracee, pread(tracee->memory, data, size, (off_t)address), "read",
-                          address, size, err);
+    return transfer_bytes(tracee, (struct transfer){false, address, data, size}, err);
 }
 
 int tracee_write(struct tracee *tracee, uint64_t address, const void *data, size_t size,
                  struct error *err)
 {
-    return check_transfer(tracee, pwrite(tracee->memory, data, size, (off_t)address), "write",
-                          address, size, err);
+    return transfer_bytes(tracee, (struct transfer){true, address, (uint8_t *)data, size}, err);
 }
