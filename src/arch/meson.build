@@ -1,6 +1,6 @@
 if host_machine.cpu_family() == 'x86_64'
   subdir('x86_64')
-  sources += files('x86_64/patch/operands.c', 'x86_64/patch/thread_block.c')
+  sources += files('x86_64/patch/operands.c', 'x86_64/patch/prologue.c', 'x86_64/patch/thread_block.c')
 else
   sources += files(
     'unsupported/jit.c',

@@ -21,8 +21,9 @@ struct spot {
         SPOT_BEHIND_WORD, /* at the address in words[0] */
         SPOT_STACK,       /* `value` bytes above the return address */
         SPOT_FRAME,       /* at the offset `value` from the frame base, once the prologue has run */
-        SPOT_CONSTANT,    /* `value` */
-        SPOT_UNREADABLE,  /* in an x87 register, or the upper part of a vector register */
+        SPOT_BEHIND_FRAME, /* at the address that is there */
+        SPOT_CONSTANT,     /* `value` */
+        SPOT_UNREADABLE,   /* in an x87 register, or the upper part of a vector register */
     } kind;
     struct argument_word words[SMALL_WORDS];
     uint32_t word_count;
@@ -74,6 +75,9 @@ void abi_place(struct function *function);
 void location_place(const struct debuginfo *info, const struct function *function,
                     struct parameter *parameter);
 
+/* A bit for each byte of a small value that is not padding. */
+uint32_t location_bytes_in_use(const struct type *type, uint64_t offset);
+
 /* The one operation that gives the function's frame base, or 0. */
 uint8_t location_frame_base(Dwarf_Die *function);
 
@@ -82,6 +86,20 @@ void placement_decide(struct debuginfo *info, struct function *function);
 
 /* Whether some caller reads an integer result, so that the compiler cannot have dropped it. */
 bool placement_result_is_used(struct debuginfo *info, uint64_t address);
+
+/* How far the stack pointer ever is from the canonical frame address; 0 if that is not known. */
+uint64_t placement_deepest_frame(const struct object *object, uint64_t address);
+
+/* rust.c */
+
+/* Sets the `spot` of each parameter that DWARF places only in the frame, where it can. */
+void rust_place_stored_arguments(const struct debuginfo *info, struct function *function);
+
+/* rustc does not record its flags, so this goes by the locations in the function's unit. */
+bool rust_is_optimised(struct debuginfo *info, uint64_t address);
+
+/* Whether every release returns the type as C would: a scalar, a slice, or a large struct. */
+bool rust_returns_like_c(const struct type *type);
 
 /* untyped.c. Each gives arg0 to arg9, or NULL if memory runs out. */
 

@@ -65,6 +65,7 @@ static struct spot constant_of(const Dwarf_Block *block)
 }
 
 /* A value computed from a register, where the steps only pick out whole bytes: `value` skips some.
+ * A bool may be masked to its one bit.
  */
 static struct spot read_extraction(const struct expression *expression)
 {
@@ -80,7 +81,8 @@ static struct spot read_extraction(const struct expression *expression)
             return (struct spot){0};
         if (steps[i].atom == DW_OP_shr && operand % 8 == 0)
             spot.value += operand / 8;
-        else if (steps[i].atom != DW_OP_and || (operand & all_bits) != all_bits)
+        else if (steps[i].atom != DW_OP_and ||
+                 ((operand & all_bits) != all_bits && !(expression->size == 1 && operand == 1)))
             return (struct spot){0};
     }
     return steps->number == 0 ? spot : (struct spot){0};
@@ -110,6 +112,8 @@ static struct spot read_simple(const struct expression *expression)
 
     if (expression->count > 1 && step[expression->count - 1].atom == DW_OP_stack_value)
         return read_computed(expression);
+    if (expression->count == 2 && step->atom == DW_OP_fbreg && step[1].atom == DW_OP_deref)
+        return (struct spot){.kind = SPOT_BEHIND_FRAME, .value = step->number};
     if (expression->count != 1)
         return (struct spot){0};
     if (step->atom == DW_OP_fbreg)
@@ -132,8 +136,7 @@ static uint32_t byte_mask(uint64_t offset, uint64_t size)
     return (uint32_t)((UINT64_C(1) << size) - 1) << offset;
 }
 
-/* The bytes of a small value that are not padding. */
-static uint32_t bytes_in_use(const struct type *type, uint64_t offset)
+uint32_t location_bytes_in_use(const struct type *type, uint64_t offset)
 {
     uint32_t mask = 0;
 
@@ -146,7 +149,7 @@ static uint32_t bytes_in_use(const struct type *type, uint64_t offset)
 
         mask |= member->bit_size
                     ? byte_mask(start, (member->bit_offset % 8 + member->bit_size + 7) / 8)
-                    : bytes_in_use(member->type, start);
+                    : location_bytes_in_use(member->type, start);
     }
     return mask;
 }
@@ -193,7 +196,8 @@ static struct spot read_pieces(const struct function *function, const struct typ
         uint32_t word = byte_mask((uint64_t)i * WORD_SIZE, WORD_SIZE);
 
         /* clang passes each word of a small struct whole or not at all, so one piece shows it. */
-        if (function->is_from_clang ? !(known & word) : bytes_in_use(type, 0) & word & ~known)
+        if (function->is_from_clang ? !(known & word)
+                                    : location_bytes_in_use(type, 0) & word & ~known)
             whole.lost_words |= 1U << i;
     }
     return whole.lost_words == (1U << whole.word_count) - 1 ? (struct spot){0} : whole;

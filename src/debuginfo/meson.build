@@ -13,6 +13,7 @@ sources += files(
   'open.c',
   'placement.c',
   'rows.c',
+  'rust.c',
   'scope.c',
   'signature.c',
   'types.c',

@@ -101,8 +101,7 @@ static bool has_c_convention(struct function *function)
            (function->is_from_clang || !contradicts_abi(function) || function->is_clone);
 }
 
-/* How far the stack pointer ever is from the canonical frame address; 0 if that is not known. */
-static uint64_t deepest_frame(const struct object *object, uint64_t address)
+uint64_t placement_deepest_frame(const struct object *object, uint64_t address)
 {
     const struct frame_entry *entry = frames_holding(object, address);
     struct frame_rows rows;
@@ -132,7 +131,8 @@ static struct spot find_above_frame(const struct debuginfo *info, struct functio
     }
 
     /* Pushes for a call make the frame seem larger, so the answer needs the ABI's support. */
-    uint64_t depth = base == DW_OP_reg7 ? deepest_frame(info->object, function->address) : 0;
+    uint64_t depth =
+        base == DW_OP_reg7 ? placement_deepest_frame(info->object, function->address) : 0;
     spot.value -= depth;
     return depth && spots_equal(&spot, &parameter->by_abi) ? spot : (struct spot){0};
 }
@@ -336,6 +336,27 @@ static void follow_dwarf(struct debuginfo *info, struct function *function, bool
         function->result.spot = find_altered_result(info, function);
 }
 
+static struct spot find_rust_result(struct debuginfo *info, const struct function *function)
+{
+    struct spot spot = function->result.by_abi;
+
+    if (type_size(function->result.type) > SMALL_SIZE)
+        return (struct spot){SPOT_BEHIND_WORD, {{DIF_ARRAY_ENTRY_ARGUMENTS, 0}}, .word_count = 1};
+    if (!rust_returns_like_c(function->result.type))
+        return (struct spot){0};
+    return is_global(info, function->address) || !rust_is_optimised(info, function->address)
+               ? spot
+               : find_altered_result(info, function);
+}
+
+static void follow_rust(struct debuginfo *info, struct function *function)
+{
+    function->is_optimised = true; /* so one location for the whole function holds at its entry */
+    follow_dwarf(info, function, false);
+    rust_place_stored_arguments(info, function);
+    function->result.spot = find_rust_result(info, function);
+}
+
 static void follow_abi(struct debuginfo *info, struct function *function)
 {
     for (size_t i = 0; i < function->count; i++) {
@@ -353,7 +374,9 @@ static void follow_abi(struct debuginfo *info, struct function *function)
 
 void placement_decide(struct debuginfo *info, struct function *function)
 {
-    if (!function->is_prototype && !has_c_convention(function))
+    if (die_is_in_rust(&function->die))
+        follow_rust(info, function);
+    else if (!function->is_prototype && !has_c_convention(function))
         follow_dwarf(info, function, false);
     else if (function->is_clone || convention_of(function) == DW_CC_nocall ||
              (function->is_from_clang && function->is_optimised &&

@@ -33,6 +33,8 @@ struct unit {
     struct rows *rows;  /* see rows.c */
     bool has_functions; /* they have been listed */
     bool lacks_split_file;
+    bool knows_if_optimised; /* see rust.c */
+    bool is_optimised;
 };
 
 struct unit_range {
@@ -176,6 +178,19 @@ const struct type *types_void_pointer(struct debuginfo *info);
 
 /* Whether it fills one vector register, as __m128 and __float128 do. */
 bool type_is_vector(const struct type *type);
+
+/* rust.c */
+
+enum {
+    RUST_SLICE_MEMBERS = 2
+};
+
+/*
+ * Takes a filled record. For a Vec or a String, gives the members that a slice has, `data_ptr` and
+ * `length`. The first is left with no type; it points at `element`.
+ */
+bool rust_find_slice(const struct record *record, Dwarf_Die *element,
+                     struct type_member slice[RUST_SLICE_MEMBERS]);
 
 /* classes.c */
 

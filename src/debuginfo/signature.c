@@ -136,6 +136,7 @@ static struct argument make_argument(const struct builder *builder,
         break;
     case SPOT_UNKNOWN:
     case SPOT_FRAME:
+    case SPOT_BEHIND_FRAME:
         lose(&argument, explain_unknown(parameter, is_result));
     }
     return argument;

@@ -456,13 +456,27 @@ static bool is_packed(const struct type *type)
     return type->size % type->alignment != 0;
 }
 
+/* So that one clause can read a slice, a Vec or a String, of any release of Rust. */
+static void add_slice_members(struct debuginfo *info, struct record *record,
+                              struct type_member *members)
+{
+    struct type_member *slice = members + record->type.count;
+    Dwarf_Die element;
+
+    if (rust_find_slice(record, &element, slice) &&
+        (slice->type =
+             debuginfo_keep(info, type_pointer(&info->arena, convert(info, &element, 0)))))
+        record->type.count += RUST_SLICE_MEMBERS;
+}
+
 static bool fill_record(struct debuginfo *info, struct record *record, int depth)
 {
     if (record->state != RECORD_UNFILLED || depth > LONGEST_CHAIN)
         return record->state == RECORD_FILLED;
 
     struct type_member *members = debuginfo_keep(
-        info, arena_array(&info->arena, count_children(&record->die) + 1, sizeof(*members)));
+        info, arena_array(&info->arena, count_children(&record->die) + RUST_SLICE_MEMBERS,
+                          sizeof(*members)));
     if (!members)
         return false;
     record->state = RECORD_FILLING;
@@ -471,6 +485,7 @@ static bool fill_record(struct debuginfo *info, struct record *record, int depth
     add_members(info, record, members, DW_TAG_member, depth);
     add_members(info, record, members, DW_TAG_inheritance, depth);
     add_virtual_bases(info, record);
+    add_slice_members(info, record, members);
     if (is_packed(&record->type))
         record->type.alignment = 1;
     raise_alignment(&record->type, &record->die, 1);

@@ -6,6 +6,7 @@
 #include "patch/callers.h"
 #include "patch/errno_place.h"
 #include "patch/plan.h"
+#include "patch/prologue.h"
 #include "patch/scan.h"
 #include "patch/system_calls.h"
 #include "symbols/thread_local.h"
@@ -141,6 +142,17 @@ bool code_jumps_to(const struct object *object, uint64_t start, uint64_t end, ui
 const struct fetch *object_fetch_thread_block(const struct object *object, struct arena *arena)
 {
     return NULL;
+}
+
+bool prologue_read(const struct object *object, uint64_t function, struct prologue *out)
+{
+    return false;
+}
+
+bool prologue_trace_register(const struct object *object, uint64_t function, uint64_t address,
+                             unsigned number, struct argument_word *out)
+{
+    return false;
 }
 
 enum result_use callers_result_use(const struct callers *callers, const struct call_site *site,
