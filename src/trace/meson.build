@@ -8,4 +8,5 @@ sources += files(
 )
 
 subdir('ctf')
+subdir('ftrace')
 subdir('recorder')

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "trace/ctf/folder.h"
+#include "trace/ftrace/file.h"
 #include "trace/trace.h"
 
 enum {
@@ -67,7 +68,8 @@ static int open_file(struct trace *trace, const char *path, struct error *err)
         close(fd);
     if (rc < 0)
         return rc;
-    (void)trace;
+    if (memcmp(first, MAGIC(FTRACE_MAGIC)) == 0)
+        return ftrace_open(trace, path, err);
     for (size_t i = 0; i < ARRAY_LENGTH(other_files); i++)
         if (memcmp(first + other_files[i].offset, other_files[i].magic, other_files[i].size) == 0)
             return error_set(err, -EINVAL, "%s is %s", path, other_files[i].explanation);

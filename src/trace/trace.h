@@ -41,6 +41,7 @@ struct trace_class {
     enum trace_origin origin;
     const void *family; /* the same for the classes of one trace */
     unsigned contexts;
+    bool gives_tid_as_pid;               /* it lacks TRACE_PID, and the thread's id stands in */
     const struct recorded_field *fields; /* none in other tracers' traces */
     uint32_t field_count;
     bool has_format;                 /* its source can print it */

@@ -74,7 +74,8 @@ static unsigned survey(struct replay_class *class, const struct dif_object *obje
     return lacks | (class->contexts & ~class->class->contexts);
 }
 
-static void give_notice(const struct engine_setup *setup, const char *title, unsigned lacks)
+static void give_notice(const struct engine_setup *setup, const struct trace_class *class,
+                        unsigned lacks)
 {
     static const char *const consequences[] = {
         "has no clock, so timestamp is 0 and no tick fires",
@@ -90,7 +91,10 @@ static void give_notice(const struct engine_setup *setup, const char *title, uns
     for (unsigned i = 0; i < ARRAY_LENGTH(consequences); i++) {
         if (!(lacks & 1U << i))
             continue;
-        error_format(&message, "the event %s %s", title, consequences[i]);
+        error_format(&message, "the event %s %s", class->title,
+                     1U << i == TRACE_PID && class->gives_tid_as_pid
+                         ? "does not record the process, so pid is the thread's id"
+                         : consequences[i]);
         setup->sink.notice(setup->sink.context, message.message);
     }
 }
@@ -123,7 +127,7 @@ int needs_note(const struct engine_setup *setup, const struct enabling *enabling
         if (enabling->probe->kind == PROBE_TICK && trace->classes.count) {
             unsigned lacks = TRACE_TIME & ~trace->classes.items[0]->contexts & ~*noticed;
 
-            give_notice(setup, trace->classes.items[0]->title, lacks);
+            give_notice(setup, trace->classes.items[0], lacks);
             *noticed |= lacks;
         }
         return 0;
@@ -143,7 +147,7 @@ int needs_note(const struct engine_setup *setup, const struct enabling *enabling
 
     unsigned lacks = survey(class, enabling->object) & ~*noticed;
     survey_members(class, enabling->object);
-    give_notice(setup, class->class->title, lacks);
+    give_notice(setup, class->class, lacks);
     *noticed |= lacks;
     return 0;
 }
