@@ -63,6 +63,9 @@ void request_print_usage(FILE *stream)
     for (const struct flag *flag = flags; flag < flags + ARRAY_LENGTH(flags); flag++)
         fprintf(stream, "  -%c %-15s %s\n", flag->letter, flag->operand ? flag->operand : "",
                 flag->help);
+    fputs("  --begin TIME       replay from a date and time, or +SECONDS from the first event\n"
+          "  --end TIME         replay up to such a time\n",
+          stream);
 }
 
 static int pushed(int rc, struct error *err)
@@ -165,10 +168,18 @@ static const struct flag *find_flag(int letter)
     return NULL;
 }
 
+enum {
+    FLAG_BEGIN = UCHAR_MAX + 1, /* these have no letter */
+    FLAG_END
+};
+
 static int parse_flags(struct request *request, int argc, char **argv, struct error *err)
 {
-    static const struct option long_flags[] = {
-        {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, {0}};
+    static const struct option long_flags[] = {{"help", no_argument, NULL, 'h'},
+                                               {"version", no_argument, NULL, 'V'},
+                                               {"begin", required_argument, NULL, FLAG_BEGIN},
+                                               {"end", required_argument, NULL, FLAG_END},
+                                               {0}};
     char letters[2 * ARRAY_LENGTH(flags) + 3] = "-:"; /* "-" yields each other word as letter 1 */
     size_t length = strlen(letters);
     int rc = 0;
@@ -186,6 +197,10 @@ static int parse_flags(struct request *request, int argc, char **argv, struct er
             rc = apply_flag(request, flag, optarg, err);
         else if (letter == 1)
             rc = pushed(vector_push(&request->arguments, optarg), err);
+        else if (letter == FLAG_BEGIN || letter == FLAG_END)
+            *(letter == FLAG_BEGIN ? &request->begin : &request->end) = optarg;
+        else if (letter == ':' && optopt >= FLAG_BEGIN)
+            rc = error_set(err, -EINVAL, "%s needs a time", argv[optind - 1]);
         else if (letter == ':')
             rc = error_set(err, -EINVAL, "-%c needs an argument", optopt);
         else if (optopt)
@@ -361,6 +376,8 @@ static int check_request(struct request *request, struct error *err)
         return 0;
     if (request->command == COMMAND_REPLAY)
         return check_replay(request, err);
+    if (request->begin || request->end)
+        return error_set(err, -EINVAL, "only replay takes --begin and --end");
     if (request->command == COMMAND_RECORD && request->mode == REQUEST_TRACE && !request->output)
         return error_set(err, -EINVAL, "record needs -o and the folder to write");
     if (!request->scripts.count && request->mode != REQUEST_LIST)

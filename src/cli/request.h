@@ -51,6 +51,8 @@ struct request {
     bool is_verbose;
     const char *output; /* NULL for standard output; for record, the folder */
     VECTOR(const char *) traces;
+    const char *begin; /* of the window to replay; either may be NULL */
+    const char *end;
     VECTOR(struct request_option) options;
     VECTOR(struct request_target) targets;
     VECTOR(struct request_script) scripts;

@@ -82,6 +82,8 @@ static int prepare(struct dowse *dowse, const struct request *request)
         rc = add_targets(dowse, request);
     for (size_t i = 0; rc >= 0 && i < request->traces.count; i++)
         rc = dowse_add_trace(dowse, request->traces.items[i]);
+    if (rc >= 0 && (request->begin || request->end))
+        rc = dowse_set_window(dowse, request->begin, request->end);
     if (rc < 0)
         return rc;
     return request->scripts.count ? compile(dowse) : 0;

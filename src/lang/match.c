@@ -105,8 +105,14 @@ static bool split(struct compiler *compiler, struct description *description,
     if (text)
         return compiler_refuse(compiler, description->location, D_PDESC_INVAL,
                                "the probe description '%s' has too many fields", description->text);
-    description->names_target = compiler->setup.target && mentions_target(description) &&
-                                ends_in_number(out->provider, compiler->setup.target);
+    if (!mentions_target(description))
+        return true;
+    /* In shop$target:sale, the first field can only be a provider. */
+    if (!*out->provider && !*out->module && ends_in_number(out->function, compiler->setup.target)) {
+        out->provider = out->function;
+        out->function = "";
+    }
+    description->names_target = ends_in_number(out->provider, compiler->setup.target);
     return true;
 }
 

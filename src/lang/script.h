@@ -67,7 +67,9 @@ struct script_setup {
     size_t source_count;
     const char *const *arguments; /* $0, $1 and so on */
     size_t argument_count;
-    int target;              /* $target; 0 for none */
+    int target;               /* $target; 0 for none */
+    const int *later_targets; /* in a replay of several runs, the $target of each other run */
+    size_t later_target_count;
     struct options *options; /* pragmas change them */
     struct catalog *catalog;
     struct script_oracle oracle;

@@ -108,12 +108,15 @@ int session_compile(struct session *session, const struct script_source *sources
     bool records_fields = session->sink && session->recording == SESSION_RECORD_FIELDS;
     bool fills_tables =
         session->options.oformat == OUTPUT_SQLITE && !session->sink && !session->is_replay;
+    size_t later = session->replay.trace.targets.count - (session->replay.trace.target != 0);
     struct script_setup setup = {
         .sources = sources,
         .source_count = source_count,
         .arguments = arguments,
         .argument_count = argument_count,
         .target = session_target(session),
+        .later_targets = later ? session->replay.trace.targets.items + 1 : NULL,
+        .later_target_count = later,
         .options = &session->options,
         .catalog = session->catalog,
         .oracle = oracle_for(session),

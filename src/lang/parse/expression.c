@@ -117,6 +117,61 @@ static struct node *parse_string(struct parser *parser)
     return node && node->text ? node : NULL;
 }
 
+static struct node *make_integer(struct parser *parser, uint64_t value)
+{
+    struct node *node = node_create(parser, NODE_INTEGER, &parser->token);
+
+    if (node) {
+        node->type = parser->token.type;
+        node->value = value;
+    }
+    return node;
+}
+
+/* pid == VALUE */
+static struct node *make_pid_test(struct parser *parser, uint64_t value)
+{
+    struct node *pid = node_create(parser, NODE_NAME, &parser->token);
+    struct node *link =
+        node_add(node_create(parser, NODE_LINK, &parser->token), make_integer(parser, value));
+
+    if (!pid || !link)
+        return NULL;
+    pid->text = "pid";
+    link->token = TOKEN_EQUAL;
+    return node_add(node_add(node_create(parser, NODE_CHAIN, &parser->token), pid), link);
+}
+
+/*
+ * Over several runs, $target is the event's process if that is some run's target, and otherwise
+ * the first run's. So `pid == $target` holds for each. The tests are joined by ||, which is flat.
+ */
+static struct node *make_target(struct parser *parser)
+{
+    const struct script_setup *setup = &parser->compiler->setup;
+    struct node *first = make_integer(parser, parser->token.value);
+
+    if (!setup->later_target_count)
+        return first;
+
+    struct node *any = node_add(node_create(parser, NODE_CHAIN, &parser->token),
+                                make_pid_test(parser, parser->token.value));
+    for (size_t i = 0; any && i < setup->later_target_count; i++) {
+        struct node *link = node_add(node_create(parser, NODE_LINK, &parser->token),
+                                     make_pid_test(parser, (uint64_t)setup->later_targets[i]));
+
+        if (link)
+            link->token = TOKEN_LOGICAL_OR;
+        any = node_add(any, link);
+    }
+
+    struct node *pid = node_create(parser, NODE_NAME, &parser->token);
+    if (pid)
+        pid->text = "pid";
+    return node_add(
+        node_add(node_add(node_create(parser, NODE_CONDITIONAL, &parser->token), any), pid), first);
+}
+
 /* primary: word | integer | string+ | aggregation | ( expression ) */
 static struct node *parse_primary(struct parser *parser)
 {
@@ -128,10 +183,8 @@ static struct node *parse_primary(struct parser *parser)
     case TOKEN_STRING:
         return parse_string(parser);
     case TOKEN_INTEGER:
-        if ((node = node_create(parser, NODE_INTEGER, &parser->token))) {
-            node->type = parser->token.type;
-            node->value = parser->token.value;
-        }
+        node = parser->token.is_target ? make_target(parser)
+                                       : make_integer(parser, parser->token.value);
         break;
     case TOKEN_AGGREGATION:
         node = node_create(parser, NODE_AGGREGATION, &parser->token);

@@ -29,6 +29,7 @@ struct token {
     const char *text;        /* a name, a string's bytes, or what is wrong with an INVALID one */
     uint64_t value;          /* INTEGER: for a floating-point type, its bits */
     const struct type *type; /* INTEGER */
+    bool is_target;          /* INTEGER: it was written $target */
     enum tag tag;            /* INVALID */
 };
 

@@ -85,8 +85,10 @@ size_t macro_read(struct compiler *compiler, const char *text, struct token *tok
 {
     struct macro macro = look_up(compiler, text, token);
 
-    if (!macro.value || (!macro.is_string && read_number(compiler, macro.value, token)))
+    if (!macro.value || (!macro.is_string && read_number(compiler, macro.value, token))) {
+        token->is_target = strncmp(text, "$target", strlen("$target")) == 0;
         return macro.length;
+    }
 
     bool is_word = !macro.is_string && *macro.value && !isdigit((unsigned char)*macro.value) &&
                    !macro.value[lexer_name_length(macro.value)];
