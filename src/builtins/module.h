@@ -25,8 +25,13 @@ struct module {
     struct module_bytes code; /* read-only, and runs at any address */
     const uint32_t *entries;  /* by row: offsets into the code */
 
-    struct module_bytes bpf; /* an ELF object, unless there is an obstacle */
-    const char *obstacle;    /* why it cannot run in the kernel, or NULL */
+    struct module_bytes bpf; /* an ELF object, with the functions that have no obstacle */
+    const char **obstacles;  /* by row: why it cannot run in the kernel, or NULL */
 };
+
+static inline const char *module_obstacle(const struct builtin *function)
+{
+    return function->module->obstacles[function->row];
+}
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * build.c - compiles a module's folder as one unit, once for the host and once for BPF.
  */
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -164,7 +165,7 @@ static int run_clang(const char **words, const char *log, struct error *err)
     if (code == 0) {
         if (log)
             code = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log,
-                                                    O_WRONLY | O_CREAT, 0600);
+                                                    O_WRONLY | O_CREAT | O_TRUNC, 0600);
         code = code ?: posix_spawnp(&pid, *words, &actions, NULL, (char *const *)words, environ);
         posix_spawn_file_actions_destroy(&actions);
     }
@@ -189,13 +190,11 @@ static int compile(struct builder *builder, enum target target, const char *log,
                             "-o",
                             object,
                             "-I",
-                            builder->workshop,
-                            "-include",
-                            join(builder, builder->workshop, "rows.h")};
+                            builder->workshop};
     const char **words =
         arena_array(builder->arena,
                     ARRAY_LENGTH(common) + ARRAY_LENGTH(host_flags) + ARRAY_LENGTH(bpf_flags) +
-                        2 * (ARRAY_LENGTH(kit) + builder->sources.count),
+                        2 * (ARRAY_LENGTH(kit) + 1 + builder->sources.count),
                     sizeof(*words));
     const char **word = words;
 
@@ -212,6 +211,8 @@ static int compile(struct builder *builder, enum target target, const char *log,
             *word++ = join(builder, builder->workshop, kit[i].name);
         }
     }
+    *word++ = "-include";
+    *word++ = join(builder, builder->workshop, "rows.h");
     for (size_t i = 0; i < builder->sources.count; i++) {
         *word++ = "-include";
         *word++ = builder->sources.items[i];
@@ -251,28 +252,103 @@ static void quote_log(struct builder *builder, const char *log)
     text_release(&text);
 }
 
-/* What only BPF cannot do is an obstacle, and no failure. */
-static int build_for_kernel(struct builder *builder)
+/* Compiles the rows that have no obstacle. -EINVAL means that BPF cannot do what one of them does.
+ */
+static int compile_for_kernel(struct builder *builder, struct module_bytes *out)
 {
-    struct module *module = builder->table.module;
     const char *log = join(builder, builder->workshop, "log");
     struct object object = {0};
-    struct module_bytes bytes;
-    int rc = compile(builder, FOR_BPF, log, &bytes);
 
-    if (rc == -EINVAL)
+    remove(join(builder, builder->workshop, "entries.c"));
+
+    int rc = write_generated(builder, "entries.c", table_print_entries);
+
+    if (rc == 0 && (rc = compile(builder, FOR_BPF, log, out)) == -EINVAL)
         quote_log(builder, log);
     if (rc == 0)
-        rc = object_open(&object, bytes, builder->err);
+        rc = object_open(&object, *out, builder->err);
     if (rc == 0)
         rc = object_check_for_kernel(&object, builder->err);
     object_close(&object);
+    return rc;
+}
+
+/* Puts the file and the line of a row's function before the message; failing that, the row's own.
+ */
+static void locate_row(struct builder *builder, const struct row *row)
+{
+    const char *file = builder->table.file;
+    uint32_t line = row->line;
+
+    for (size_t i = 0; i < builder->sources.count; i++) {
+        struct text text = {0};
+        uint32_t number = 1;
+        char *rest = text_read_file(&text, builder->sources.items[i], MODULE_MAX_SIZE) == 0
+                         ? (char *)text_string(&text)
+                         : NULL;
+
+        /* A definition starts at the margin, and is no prototype. */
+        for (const char *one; (one = strsep(&rest, "\n")); number++) {
+            const char *name = strstr(one, row->function);
+
+            if (name && name[strlen(row->function)] == '(' && isalpha((unsigned char)*one) &&
+                (strchr(one, '{') || !strchr(one, ';'))) {
+                file = builder->sources.items[i];
+                line = number;
+            }
+        }
+        text_release(&text);
+    }
+    error_prefix(builder->err, "%s:%u", file, line);
+}
+
+/* Compiles each row alone. */
+static int find_obstacles(struct builder *builder)
+{
+    struct module *module = builder->table.module;
+    const char **found = arena_array(builder->arena, module->count, sizeof(*found));
+    struct module_bytes unused;
+
+    if (!found)
+        return error_no_memory(builder->err);
+    for (uint32_t row = 0; row < module->count; row++) {
+        for (uint32_t other = 0; other < module->count; other++)
+            module->obstacles[other] = other == row ? NULL : "it is left out";
+
+        int rc = compile_for_kernel(builder, &unused);
+
+        if (rc < 0 && rc != -EINVAL)
+            return rc;
+        if (rc < 0)
+            locate_row(builder, &builder->table.rows[row]);
+        if (rc < 0 && !(found[row] = arena_strdup(builder->arena, builder->err->message)))
+            return error_no_memory(builder->err);
+    }
+    module->obstacles = found;
+    return 0;
+}
+
+/* What only BPF cannot do is an obstacle to the rows that need it, and no failure. */
+static int build_for_kernel(struct builder *builder)
+{
+    struct module *module = builder->table.module;
+    struct module_bytes bytes;
+    int rc = compile_for_kernel(builder, &bytes);
+
+    if (rc == -EINVAL) {
+        rc = find_obstacles(builder);
+        if (rc == 0)
+            rc = compile_for_kernel(builder, &bytes);
+    }
     if (rc == 0)
         module->bpf = bytes;
     if (rc != -EINVAL)
         return rc;
-    module->obstacle = arena_strdup(builder->arena, builder->err->message);
-    return module->obstacle ? 0 : error_no_memory(builder->err);
+    for (uint32_t row = 0; row < module->count; row++)
+        if (!module->obstacles[row] &&
+            !(module->obstacles[row] = arena_strdup(builder->arena, builder->err->message)))
+            return error_no_memory(builder->err);
+    return 0;
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)

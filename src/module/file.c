@@ -77,7 +77,8 @@ static int replace_file(const char *path, const struct text *file, struct error 
     return rc;
 }
 
-int module_save(const struct table *table, const char *path, struct error *err)
+static int save(const struct table *table, const struct text *obstacles, const char *path,
+                struct error *err)
 {
     const struct module *module = table->module;
     const struct module_bytes parts[PARTS] = {
@@ -85,7 +86,7 @@ int module_save(const struct table *table, const char *path, struct error *err)
         [PART_ENTRIES] = {module->entries, module->count * sizeof(*module->entries)},
         [PART_CODE] = module->code,
         [PART_BPF] = module->bpf,
-        [PART_OBSTACLE] = {module->obstacle, strlen(module->obstacle ?: "")},
+        [PART_OBSTACLE] = {obstacles->data, obstacles->length},
     };
     struct header header = {MAGIC, DOWSE_ABI, .machine = ARCH_ELF_MACHINE};
     struct text file = {0};
@@ -110,6 +111,38 @@ int module_save(const struct table *table, const char *path, struct error *err)
     }
     text_release(&file);
     return rc;
+}
+
+/* The obstacles are a line for each row, which is empty if the row has none. */
+int module_save(const struct table *table, const char *path, struct error *err)
+{
+    struct text obstacles = {0};
+
+    for (uint32_t row = 0; row < table->module->count; row++) {
+        const char *obstacle = table->module->obstacles[row] ?: "";
+
+        text_printf(&obstacles, "%.*s\n", (int)strcspn(obstacle, "\n"), obstacle);
+    }
+
+    int rc = obstacles.failed ? error_no_memory(err) : save(table, &obstacles, path, err);
+
+    text_release(&obstacles);
+    return rc;
+}
+
+/* A file from before rows had their own has one obstacle for all of them, with no newline. */
+static int read_obstacles(struct module *module, const char *text, struct arena *arena,
+                          struct error *err)
+{
+    for (uint32_t row = 0; row < module->count; row++) {
+        size_t length = strcspn(text, "\n");
+
+        if (length && !(module->obstacles[row] = arena_strndup(arena, text, length)))
+            return error_no_memory(err);
+        if (text[length])
+            text += length + 1;
+    }
+    return 0;
 }
 
 static int damaged(struct error *err, const char *how)
@@ -166,14 +199,13 @@ static int assemble(const struct module_bytes *parts, struct arena *arena, struc
     module->code = parts[PART_CODE];
     module->entries = parts[PART_ENTRIES].data;
     module->bpf = parts[PART_BPF];
-    module->obstacle = module->bpf.size ? NULL : parts[PART_OBSTACLE].data;
     if (parts[PART_ENTRIES].size != module->count * sizeof(*module->entries))
         return damaged(err, "its entries do not match its table");
     for (uint32_t i = 0; i < module->count; i++)
         if (module->entries[i] >= module->code.size)
             return damaged(err, "an entry is outside its code");
     *out = module;
-    return 0;
+    return read_obstacles(module, parts[PART_OBSTACLE].data, arena, err);
 }
 
 int module_load(const char *path, struct arena *arena, struct module **out, struct error *err)
@@ -198,6 +230,8 @@ int module_load(const char *path, struct arena *arena, struct module **out, stru
 
 void module_describe(const struct module *module, struct text *out)
 {
+    uint32_t for_kernel = 0;
+
     for (uint32_t i = 0; i < module->count; i++) {
         const struct builtin *function = &module->functions[i];
         const char *type = strchr(function->signature, '(');
@@ -214,9 +248,14 @@ void module_describe(const struct module *module, struct text *out)
             type += length;
         }
         text_printf(out, ")\n    %s\n", function->help);
+        if (module_obstacle(function))
+            text_printf(out, "    It cannot run in the kernel: %s\n", module_obstacle(function));
+        for_kernel += !module_obstacle(function);
     }
-    if (module->obstacle)
-        text_printf(out, "\n%s cannot run in the kernel: %s\n", module->name, module->obstacle);
+    if (for_kernel < module->count)
+        text_printf(out,
+                    "\n%s is built for processes; %u of its %u functions also for the kernel.\n",
+                    module->name, for_kernel, module->count);
     else
         text_printf(out, "\n%s is built for processes and for the kernel.\n", module->name);
 }

@@ -34,7 +34,8 @@ struct table {
 /* Takes the file and the text, and fills in the rest. */
 int table_parse(struct table *table, struct arena *arena, struct error *err);
 
-/* Append C: the prototypes of the rows' functions, and the entries that call them. */
+/* Append C: the prototypes of the rows' functions, and the entries that call them.
+ * A row that has an obstacle gets no entry. */
 void table_print_prototypes(const struct table *table, struct text *out);
 void table_print_entries(const struct table *table, struct text *out);
 

@@ -203,13 +203,15 @@ static int check_is_new(const struct table *table, const struct row *row, struct
 int table_parse(struct table *table, struct arena *arena, struct error *err)
 {
     struct builtin *functions = arena_array(arena, MAX_ROWS, sizeof(*functions));
+    const char **obstacles = arena_array(arena, MAX_ROWS, sizeof(*obstacles));
     struct module *module = table->module = arena_alloc(arena, sizeof(*module));
     struct reader reader = {.end = table->text, .arena = arena, .err = err};
 
     table->rows = arena_array(arena, MAX_ROWS, sizeof(*table->rows));
-    if (!functions || !module || !table->rows)
+    if (!functions || !obstacles || !module || !table->rows)
         return error_no_memory(err);
     module->functions = functions;
+    module->obstacles = obstacles;
     if (strncmp(reader.end, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         reader.end += strlen(BYTE_ORDER_MARK);
     for (uint32_t line = 1; *reader.end; line++) {
@@ -250,6 +252,10 @@ static void print_line_mark(const struct table *table, const struct row *row, st
 void table_print_prototypes(const struct table *table, struct text *out)
 {
     text_puts(out, "#include <dowse/builtin.h>\n");
+    /* So that what no entry uses is left out, and cannot keep the rest from compiling. */
+    text_puts(out,
+              "#ifdef __bpf__\n#pragma clang attribute push(__attribute__((internal_linkage)), "
+              "apply_to = any(function, variable(is_global)))\n#endif\n");
     for (uint32_t i = 0; i < table->module->count; i++) {
         const struct row *row = &table->rows[i];
 
@@ -263,10 +269,13 @@ void table_print_prototypes(const struct table *table, struct text *out)
 
 void table_print_entries(const struct table *table, struct text *out)
 {
+    text_puts(out, "#ifdef __bpf__\n#pragma clang attribute pop\n#endif\n");
     for (uint32_t i = 0; i < table->module->count; i++) {
         const struct row *row = &table->rows[i];
         uint32_t arity = table->module->functions[i].arity;
 
+        if (table->module->obstacles[i])
+            continue;
         print_line_mark(table, row, out);
         text_printf(out, "uint64_t " MODULE_ENTRY "(struct dowse_call *call", i);
         for (uint32_t p = 0; p < arity; p++)

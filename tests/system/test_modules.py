@@ -204,17 +204,20 @@ def test_bad_row_is_named(dowse_once, row, message):
 
 
 @pytest.mark.parametrize("body", ["return 60 / a;", 'return "abc\\24"[a];'])
-def test_module_that_is_not_for_the_kernel_says_so(dowse_once, request, body):
-    result = build_one(dowse_once, body)
+def test_function_that_is_not_for_the_kernel_is_named_and_spares_the_rest(dowse_once, request, body):
+    other = "int32_t m_g_1(struct dowse_call *call, int32_t a) { return a + 1; }"
+    result = build_one(dowse_once, body, other, "m:f/1 int(int) Help.\nm:g/1 int(int) Help.")
     assert result.status == 0
-    assert "cannot run in the kernel" in result.stderr
-    assert "cannot run in the kernel" in dowse_once.run("module", "m.dm").stdout
+    assert re.fullmatch(r"dowse: m::f\(\) .*cannot run in the kernel: m/m.c:3: .*\n", result.stderr)
+    assert dowse_once.run("module", "m.dm").stdout.count("cannot run in the kernel") == 1
     flags = ["-x", "module=m.dm", "-qn"]
     assert dowse_once.run(*flags, "BEGIN { exit(m::f(3)); }").status == 20
-    script = "syscall::exit_group:entry /pid == $target/ { trace(m::f(3)); }"
-    result = request.getfixturevalue("host_kernel").run(*flags, script, "-c", "true")
+    kernel = request.getfixturevalue("host_kernel")
+    script = "syscall::exit_group:entry /pid == $target/ { trace(m::%s(3)); }"
+    assert kernel.run(*flags, script % "g", "-c", "true").stdout.strip() == "4"
+    result = kernel.run(*flags, script % "f", "-c", "true")
     assert result.status == 1
-    assert "m::f() cannot run in the kernel" in result.stderr
+    assert "m::f() cannot run in the kernel: m/m.c:3: " in result.stderr
 
 
 def test_sample_of_this_abi_version_loads(dowse, stage):

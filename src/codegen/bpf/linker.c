@@ -169,9 +169,9 @@ uint32_t ebpf_linker_import(struct ebpf_linker *linker, const struct builtin *fu
     uint32_t number = 0;
 
     snprintf(name, sizeof(name), MODULE_ENTRY, function->row);
-    linker->import = linker->import && linker->import->module->obstacle ? linker->import : function;
+    linker->import = linker->import && module_obstacle(linker->import) ? linker->import : function;
     note(linker,
-         function->module->obstacle ? -ENOTSUP : ebpf_runtime_open(&object, function->module));
+         module_obstacle(function) ? -ENOTSUP : ebpf_runtime_open(&object, function->module));
     if (linker->status == 0)
         number = link_runtime(linker, &object, ebpf_runtime_find(&object, name), 0);
     ebpf_runtime_close(&object);

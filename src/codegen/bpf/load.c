@@ -143,9 +143,9 @@ int ebpf_linker_load(struct ebpf_linker *linker, uint32_t main, const struct ebp
     if (rc == -E2BIG && !getenv("DOWSE_VERIFIER_LOG"))
         error_format(err, "the clauses of one probe are too large for the kernel; shorten them, or "
                           "have fewer of them loop");
-    if (rc < 0 && linker->import && linker->import->module->obstacle)
+    if (rc < 0 && linker->import && module_obstacle(linker->import))
         error_format(err, "%s() cannot run in the kernel: %s", linker->import->name,
-                     linker->import->module->obstacle);
+                     module_obstacle(linker->import));
     else if (rc < 0 && rc != -EPERM && linker->import)
         error_prefix(err, "perhaps %s() cannot run in the kernel", linker->import->name);
     btf__free(program.types);

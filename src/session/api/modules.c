@@ -11,9 +11,10 @@ static int build(struct dowse *dowse, const char *folder, const char *output, st
     struct module *module;
     int rc = module_build(folder, output, &arena, &module, err);
 
-    if (rc == 0 && module->obstacle)
-        report(dowse->session, "%s is built, but cannot run in the kernel: %s", module->name,
-               module->obstacle);
+    for (uint32_t row = 0; rc == 0 && row < module->count; row++)
+        if (module->obstacles[row])
+            report(dowse->session, "%s() is built, but cannot run in the kernel: %s",
+                   module->functions[row].name, module->obstacles[row]);
     arena_release(&arena);
     return rc;
 }
