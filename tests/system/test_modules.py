@@ -204,7 +204,7 @@ def test_bad_row_is_named(dowse_once, row, message):
 
 
 @pytest.mark.parametrize("body", ["return 60 / a;", 'return "abc\\24"[a];'])
-def test_function_that_is_not_for_the_kernel_is_named_and_spares_the_rest(dowse_once, request, body):
+def test_a_function_not_for_the_kernel_is_named_and_spares_the_rest(dowse_once, request, body):
     other = "int32_t m_g_1(struct dowse_call *call, int32_t a) { return a + 1; }"
     result = build_one(dowse_once, body, other, "m:f/1 int(int) Help.\nm:g/1 int(int) Help.")
     assert result.status == 0

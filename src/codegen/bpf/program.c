@@ -140,6 +140,9 @@ static void emit_clauses(struct maker *maker, const struct ebpf_clauses *clauses
             ebpf_jump_constant(code, BPF_JNE, BPF_REG_1, 0, skip);
         }
         emit_start_clause(translator, object);
+        /* To the clause, execname is a constant address. */
+        if (ebpf_usage(object) & EBPF_USES_NAME)
+            ebpf_call_runtime(translator, "get_EXECNAME", NULL);
         emit_body(translator, object);
         if (object->records) {
             ebpf_jump_constant(code, BPF_JEQ, BPF_REG_0, 0, recorded);

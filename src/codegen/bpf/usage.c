@@ -11,6 +11,8 @@ static unsigned variable_usage(unsigned id)
         return EBPF_USES_KERNEL_STACK;
     if (id == VARIABLE_USTACKDEPTH || id == VARIABLE_UCALLER)
         return EBPF_USES_USER_STACK;
+    if (id == VARIABLE_EXECNAME)
+        return EBPF_USES_NAME;
     if (id == VARIABLE_VTIMESTAMP)
         return EBPF_USES_TASK | EBPF_USES_CLOCK;
     return id == VARIABLE_PPID || id == VARIABLE_THREAD_POINTER ? EBPF_USES_TASK : 0;

@@ -15,6 +15,7 @@ enum ebpf_usage {
     EBPF_USES_TASK = 1 << 5, /* the kernel's struct task_struct */
 
     EBPF_USES_CLOCK = 1 << 6, /* vtimestamp */
+    EBPF_USES_NAME = 1 << 8,  /* execname */
     EBPF_USES_STACKS = EBPF_USES_KERNEL_STACK | EBPF_USES_USER_STACK,
 };
 
