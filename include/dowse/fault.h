@@ -17,6 +17,7 @@
     FAULT(NOT_RECORDED, 103, "needs memory, a stack or a value that was not recorded") \
     FAULT(OVERFLOW, 104, "the result does not fit its type")                           \
     FAULT(OPTIMISED_OUT, 110, "the value is optimised out at this site")               \
+    FAULT(NO_RESULT, 111, "the result is not known after an indirect tail call")       \
     FAULT(NO_SYSTEM_CALLS, 102,                                                        \
           "needs a system call, which the program's seccomp filter may forbid")
 

@@ -95,7 +95,9 @@ static void fire_return(struct firing *firing, const struct site *site, const st
     for (int i = 3; i < FIRING_ARGUMENTS; i++)
         firing->arguments[i] = 0;
     firing->entry = values;
+    firing->lacks_result = !has_result;
     run_probes(firing, &entry->returns, entry->return_usage);
+    firing->lacks_result = false;
 }
 
 static void at_return(struct firing *firing, const struct site *site)
@@ -172,7 +174,7 @@ static void fire(struct firing *firing, const struct cpu_registers *cpu, const s
         firing_drop(firing, DROP_NESTED);
         firing->timestamp = 0;
         firing->fault = FAULT_NONE;
-        firing->is_at_point = false;
+        firing->is_at_point = firing->lacks_result = false;
     }
     store_relaxed(&firing->stack_pointer, stack_pointer);
     compiler_barrier();

@@ -210,7 +210,9 @@ static uint64_t skip_callers_padding(const struct object *object, Dwarf_Die *cop
 static int visit_entry(const struct family *family, struct copy *copy, struct position position)
 {
     struct site like = {
-        .outer = {.address = position.address + family->info->object->bias, .name = family->name},
+        .outer = {.address = position.address + family->info->object->bias,
+                  .name = family->name,
+                  .turn = position.view},
         .position = position,
         .function = copy->function->die,
         .instance = copy->die,

@@ -200,7 +200,9 @@ static int visit_row(struct line_finder *finder, const struct candidate *candida
     struct instance *function = finder->instances.items;
     const struct row *row = candidate->row;
     struct site like = {
-        .outer = {.name = find_path(finder, row->file), .line = row->line},
+        .outer = {.name = find_path(finder, row->file),
+                  .line = row->line,
+                  .turn = row->view + !finder->rows->has_markers},
         .position = {row->address, finder->rows->has_markers ? row->view : LAST_VIEW},
         .function = function->die,
         .instance = finder->instances.items[candidate->instance].die,

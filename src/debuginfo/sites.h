@@ -15,6 +15,7 @@ struct source_site {
     uint64_t address;
     const char *name; /* an inlined copy's function, demangled; a line's file, with its folder */
     uint32_t line;    /* 0 unless it is a line's */
+    uint32_t turn;    /* orders the sites at one address as the source does */
 };
 
 /* `wants` is asked about a site's name before the site is looked for. */

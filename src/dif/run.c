@@ -22,6 +22,13 @@ static void run_clause(struct firing *firing, const struct image_enabling *enabl
         record_finish(firing);
 }
 
+static void refuse_clause(struct firing *firing, const struct image_enabling *enabling)
+{
+    firing->enabling = enabling;
+    firing->fault_instruction = 0;
+    firing_fault(firing, FAULT_NO_RESULT, 0);
+}
+
 static void clear_locals(struct firing *firing)
 {
     struct extent locals = firing_layout(firing)->locals;
@@ -95,7 +102,10 @@ void dif_run_probe(struct firing *firing, const struct image_probe *probe)
     for (uint32_t i = 0; i < probe->enabling_count; i++) {
         if (i && load_relaxed(&control->stop) && !probe->ignores_exit)
             break;
-        run_clause(firing, &probe->enablings[i]);
+        if (firing->lacks_result && probe->enablings[i].clause->reads_result)
+            refuse_clause(firing, &probe->enablings[i]);
+        else
+            run_clause(firing, &probe->enablings[i]);
         if (firing->fault)
             dif_handle_fault(firing);
     }

@@ -16,8 +16,8 @@ static struct answer find_errno(const struct probe *probe)
 
     if (!errno_place_find(probe->space, probe->object, &place))
         return (struct answer){0};
-    return place.held_at ? (struct answer){type_basic(BASIC_LONG), place.held_at}
-                         : (struct answer){type_basic(BASIC_INT), place.offset};
+    return place.held_at ? (struct answer){type_basic(BASIC_LONG), place.held_at, NULL}
+                         : (struct answer){type_basic(BASIC_INT), place.offset, NULL};
 }
 
 static int ask(const struct script_oracle *oracle, const struct lookup *question,
@@ -34,7 +34,7 @@ static int ask(const struct script_oracle *oracle, const struct lookup *question
     if (question->kind == LOOKUP_ENUMERATOR && oracle->find_enumerator)
         return oracle->find_enumerator(context, probe, name, &out->type, &out->value, err);
     if (question->kind == LOOKUP_SYMBOL && oracle->find_symbol)
-        return oracle->find_symbol(context, probe, name, &out->type, &out->value, err);
+        return oracle->find_symbol(context, probe, name, &out->type, &out->value, &out->base, err);
     if (question->kind == LOOKUP_NEARBY && oracle->find_nearby && probe)
         return oracle->find_nearby(context, probe, question->type_kind, name, &out->type,
                                    &out->value, err);

@@ -26,8 +26,9 @@ struct lookup {
 };
 
 struct answer {
-    const struct type *type; /* NULL if the name is not known */
-    uint64_t value;          /* an enumerator's value, or a symbol's address */
+    const struct type *type;  /* NULL if the name is not known */
+    uint64_t value;           /* an enumerator's value, or a symbol's address */
+    const struct fetch *base; /* what a thread-local symbol's address counts from; or NULL */
 };
 
 /* Whether errno is the C library's at this probe, which may be NULL, and not a system call's. */

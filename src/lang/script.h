@@ -10,6 +10,8 @@
 #include "providers/catalog.h"
 #include "types/type.h"
 
+struct fetch;
+
 enum {
     SCRIPT_MAX_SIZE = 4 << 20,
     SCRIPT_MAX_NESTING = 1000
@@ -43,9 +45,11 @@ struct script_oracle {
                      const char *name, const struct type **out, struct error *err);
     int (*find_enumerator)(void *context, const struct probe *probe, const char *name,
                            const struct type **out, uint64_t *value, struct error *err);
-    /* `name` is spelled `name or module`name. Its type is void if only its address is known. */
+    /* `name` is spelled `name or module`name. Its type is void if only its address is known.
+     * A thread-local variable's address counts from what *base fetches. */
     int (*find_symbol)(void *context, const struct probe *probe, const char *name,
-                       const struct type **out, uint64_t *address, struct error *err);
+                       const struct type **out, uint64_t *address, const struct fetch **base,
+                       struct error *err);
     /* Looks only in the probe's own source file. `kind` is TYPE_VOID for an enumerator. */
     int (*find_nearby)(void *context, const struct probe *probe, enum type_kind kind,
                        const char *name, const struct type **out, uint64_t *value,

@@ -100,6 +100,7 @@ static int report_line(struct search *search, struct probe model,
     for (size_t i = 0; i < count; i++) {
         models[i] = model;
         models[i].source = sites[i];
+        models[i].turn = sites[i]->turn;
         models[i].addresses = &sites[i]->address;
     }
 

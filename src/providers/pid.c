@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "debuginfo/debuginfo.h"
+#include "debuginfo/sites.h"
 #include "providers/functions.h"
 #include "providers/pattern.h"
 #include "providers/provider.h"
@@ -114,6 +115,7 @@ static int add_boundary(struct pid_search *pid_search, const struct named_functi
     if (function->is_inlined) {
         probe.is_inlined = probe.moves_arguments = true;
         probe.source = function->site;
+        probe.turn = function->site ? function->site->turn : 0;
     } else {
         probe.kind = kind;
         probe.describe = function->address ? describe : NULL;

@@ -88,6 +88,7 @@ struct probe {
     int (*describe_locals)(const struct probe *probe, const struct signature **out,
                            struct error *err);
     const void *source; /* what the provider knows of the site, for those two */
+    uint32_t turn;      /* of the probes at one instruction, the lowest fires first */
     bool is_inlined;    /* an entry of an inlined copy, which is a PROBE_POINT */
     const char *caveat; /* to tell a user who enables it; or NULL */
 

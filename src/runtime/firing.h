@@ -114,7 +114,8 @@ struct firing {
     const struct entry_values *entry;
     const uint8_t *event;
     uint32_t event_size;
-    bool is_at_point; /* and not where rsp points at a return address */
+    bool lacks_result; /* a return probe fires at a jump that cannot be followed */
+    bool is_at_point;  /* and not where rsp points at a return address */
     uint64_t floats[FLOAT_WORDS];
 
     /* The running clause. */

@@ -53,6 +53,7 @@ struct image_clause {
     int32_t compact_size; /* of its records' fields, or DIF_NOT_COMPACT */
     bool records;
     bool conditional;
+    bool reads_result; /* if it is at a return probe */
 };
 
 struct image_enabling {

@@ -192,14 +192,16 @@ static uint64_t address_in_use(const struct question *question)
 }
 
 static int find_symbol(void *context, const struct probe *probe, const char *name,
-                       const struct type **out, uint64_t *address, struct error *err)
+                       const struct type **out, uint64_t *address, const struct fetch **base,
+                       struct error *err)
 {
     struct question question = {.probe = probe, .query.kind = DEBUG_NAME_VARIABLE};
     int rc = ask(context, name, &question, err);
 
-    *out = question.answer.base ? NULL : question.answer.type;
+    *out = question.answer.type;
+    *base = question.answer.base;
     if (*out)
-        *address = address_in_use(&question);
+        *address = *base ? question.answer.value : address_in_use(&question);
     if (rc < 0 || *out || strchr(name, '`') != strrchr(name, '`'))
         return rc;
     return kernel_find_symbol(kernel_of(context), name, out, address, err);

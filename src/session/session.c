@@ -53,6 +53,7 @@ void session_close(struct session *session)
     vector_release(&session->faults);
     decoder_release(&session->record_decoder);
     decoder_release(&session->key_decoder);
+    text_release(&session->postponed);
     ticks_release(&session->ticks);
     script_destroy(session->script);
     catalog_destroy(session->catalog);

@@ -102,7 +102,7 @@ def test_each_turn_of_an_unrolled_loop_fires(dowse_once, build):
         {at_line("unrolled.c", "body")} {{ printf("=body %d=", locals->value); }}"""
     trace = dowse_once.trace(script, build("source/unrolled.c", flags=["-O3"]))
     turns = [(f"call {i + 1}", f"entry {i + 1}", f"body {i + 1}") for i in range(4)]
-    assert sorted(printed(trace)) == sorted(one for turn in turns for one in turn)
+    assert printed(trace) == [one for turn in turns for one in turn]
 
 
 def test_a_return_probe_leaves_out_the_inlined_copies(dowse_once, build):
@@ -216,3 +216,39 @@ def test_a_stripped_program_is_probed_by_address(dowse_once, sandbox, build, fla
     program = build("source/tiny.c", flags=[*flags, "-s"])
     trace = dowse_once.trace_unharmed(f"pid$target::-:{address} {{ @ = sum(arg0); }}", program)
     assert trace.rows == {(): 3}
+
+
+def test_the_result_of_an_indirect_tail_call_is_an_error(dowse, build):
+    script = """pid$target:a.out:dispatch:return { @["result"] = sum(arg1); }
+        pid$target:a.out:dispatch:return { @["returns"] = sum(1); }"""
+    trace = dowse.trace_unharmed(script, build("source/tiny.c"))
+    assert trace.rows == {"returns": 1}
+    assert "the result is not known" in trace.stderr
+
+
+def test_a_trace_fails_if_every_probe_is_skipped(dowse_once, build):
+    done = dowse_once.run("-n", "pid$target:a.out:dispatch:1", "-c", build("source/tiny.c"))
+    assert done.status == 1
+    assert "every probe was skipped" in done.stderr
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("model", ["global-dynamic", "initial-exec"])
+def test_scoped_and_thread_local_variables(dowse, build, compiler, model):
+    flags = ["-DLIBRARY", "-shared", "-fPIC", f"-ftls-model={model}"]
+    library = build("source/variables.cc", compiler=compiler, flags=flags, name="libvariables.so")
+    program = build("source/variables.cc", flags=["-gdwarf-4", library])
+    script = """pid$target:a.out:ready:entry
+        { @[a.out`cache::limit, a.out`Pool::total, a.out`in_program, ``in_library] = count(); }"""
+    assert dowse.trace(script, program).rows == {(12, 33, 11, 15): 1, (12, 33, 21, 25): 1}
+    refused = dowse.run("-n", "pid$target::ready:entry { trace(a.out`limit); }", "-c", program)
+    assert "several things are named limit" in refused.stderr
+
+
+def test_a_stripped_program_has_the_names_in_its_minidebuginfo(dowse_once, sandbox, build):
+    steps = f"""cp {build("source/tiny.c")} tiny && objcopy --only-keep-debug tiny whole &&
+        objcopy -S -K triple whole mini && strip tiny && xz mini &&
+        objcopy --add-section .gnu_debugdata=mini.xz tiny"""
+    assert sandbox.run("sh", "-c", steps).status == 0
+    script = "pid$target:a.out:triple:entry { @[probefunc] = count(); }"
+    assert dowse_once.trace(script, sandbox.folder / "tiny").rows == {"triple": 2}

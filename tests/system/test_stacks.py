@@ -1,8 +1,11 @@
 """ustack() with no frame pointers. Stacks print after the program has ended."""
 
+import os
 import re
 
 import pytest
+
+from harness import ROOT
 
 NO_FRAME_POINTERS = ["-fomit-frame-pointer"]
 
@@ -13,10 +16,10 @@ ROUTES = {
     "deep": ["deep"] * 60 + ["main", "libc", "_start"],
     "thread": ["deep"] * 10 + ["in_thread", "libc"],
     "library": ["compare", "libc", "main", "libc", "_start"],
-    "signal": ["on_signal", "libc", "main", "libc", "_start"],
+    "signal": ["on_signal", "libc", "raise_on_other_stack", "main", "libc", "_start"],
     "coroutine": ["in_coroutine", "libc"],
     "no_table": ["no_table", "main", "libc", "_start"],
-    "wild_frame": ["wild_frame"],
+    "wild_frame": ["wild_frame", "[truncated]"],
 }
 
 
@@ -25,6 +28,9 @@ def frames_of(trace):
     frames = []
     for line in trace.output.split():
         if line.isdigit():
+            continue
+        if line == "[truncated]":
+            frames.append(line)
             continue
         module, function = re.fullmatch(r"(\S+)`([^+]+).*", line).groups()
         name = "libc" if module == "libc.so.6" else function
@@ -74,3 +80,31 @@ def test_depth_and_caller(dowse, program):
 def test_a_stack_is_cut_at_its_limit(dowse, program):
     trace = dowse.trace("pid$target::leaf:entry { @[ustack(3)] = count(); }", program, "deep")
     assert frames_of(trace) == ["leaf", "middle", "deep"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_inlined_frames_and_their_lines(dowse_once, build, compiler):
+    program = build("source/inlined.c", compiler=compiler)
+    script = 'pid$target:a.out:note:entry /copyinstr(arg0) == "always"/ { @[ustack(2)] = count(); }'
+    assert frames_of(dowse_once.trace(script, program)) == ["note", "always", "main"]
+    assert frames_of(dowse_once.trace(script, program, flags=["-x", "stackinlines=off"])) == [
+        "note",
+        "main",
+    ]
+    source = (ROOT / "tests/programs/source/inlined.c").read_text().splitlines()
+    shown = dowse_once.trace(script, program, flags=["-x", "stacklines"]).output
+    lines = {name: source[int(n) - 1] for name, n in re.findall(r"`(\w+) \(inlined.c:(\d+)", shown)}
+    assert 'note("always"' in lines["always"] and "always(total" in lines["main"]
+
+
+def test_jit_frames_are_named_from_a_perf_map(dowse_once, build):
+    script = "pid$target:a.out:leaf:entry { @[ustack(3)] = count(); }"
+    trace = dowse_once.trace(script, build("source/jitted.c"), "made_here")
+    os.unlink(trace.stdout.strip())
+    assert frames_of(trace) == ["leaf", "made_here", "main"]
+
+
+def test_a_missing_perf_map_is_explained_once(dowse_once, build):
+    script = "pid$target:a.out:leaf:entry { ustack(); @[ustack()] = count(); }"
+    trace = dowse_once.trace(script, build("source/jitted.c", name="node"))
+    assert trace.stderr.count("--perf-basic-prof") == 1

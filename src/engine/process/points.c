@@ -14,15 +14,6 @@ static const struct probe_point *find_point(const struct probe *probe, uint64_t 
     return NULL;
 }
 
-int points_describe(const struct probe_clauses *clauses, uint64_t address,
-                    struct site_operands *out, struct error *err)
-{
-    (void)address;
-    (void)err;
-    out->is_event = clauses->probe->is_event;
-    return 0;
-}
-
 int points_choose_port(struct tracee *tracee, uint64_t *address, struct error *err)
 {
     static const uint8_t unused[] = {DOWSE_TP_PORT_CODE};

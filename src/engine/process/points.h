@@ -9,13 +9,6 @@
 
 struct tracee;
 
-struct site_operands {
-    bool is_event;
-};
-
-int points_describe(const struct probe_clauses *clauses, uint64_t address,
-                    struct site_operands *out, struct error *err);
-
 /* Moves `address` from an event's first port to the first that no other dowse has patched. */
 int points_choose_port(struct tracee *tracee, uint64_t *address, struct error *err);
 

@@ -67,7 +67,7 @@ static int report_skipped(const struct sites *sites, const struct probe *probe, 
         return error_set(err, -ESRCH, "it has ended");
     text_printf(&message, "skipped %s:%s:%s:%s", probe->provider, probe->module, probe->function,
                 probe->name);
-    if (probe->address_count > 1)
+    if (probe->address_count > 1 || probe->first_site || probe->next_site)
         text_printf(&message, " at %#llx", (unsigned long long)address);
     text_printf(&message, ": %s%s", err->message, cure);
     return notify(sites, &message, err);
@@ -103,15 +103,27 @@ static int add_function(struct sites *sites, const struct probe_clauses *clauses
     return 0;
 }
 
+/* Several statements may start at one instruction. Their probes fire in the source's order. */
+static int insert_in_order(probe_list *list, const struct probe_clauses *clauses)
+{
+    size_t at = list->count;
+
+    if (vector_push(list, clauses) < 0)
+        return -ENOMEM;
+    for (; at > 0 && list->items[at - 1]->probe->turn > clauses->probe->turn; at--)
+        list->items[at] = list->items[at - 1];
+    list->items[at] = clauses;
+    return 0;
+}
+
 static int add_point(struct sites *sites, const struct probe_clauses *clauses, uint64_t address,
                      struct error *err)
 {
-    struct site_operands operands;
     uint64_t hooked = address;
-    int rc = points_describe(clauses, address, &operands, err);
+    int rc = clauses->probe->is_event
+                 ? points_choose_port(target_tracee(sites->traced->target), &hooked, err)
+                 : 0;
 
-    if (rc == 0 && clauses->probe->is_event)
-        rc = points_choose_port(target_tracee(sites->traced->target), &hooked, err);
     if (rc == 0)
         rc = plan_add_point(sites->plan, hooked, err);
     if (rc < 0)
@@ -119,10 +131,10 @@ static int add_point(struct sites *sites, const struct probe_clauses *clauses, u
 
     struct hook_uses *uses = sites_add(&sites->points, hooked);
 
-    if (!uses || vector_push(&uses->probes, clauses) < 0 ||
+    if (!uses || insert_in_order(&uses->probes, clauses) < 0 ||
         semaphores_add(&sites->semaphores, clauses->probe, address) < 0)
         return error_no_memory(err);
-    sites->usage |= clauses->usage | DIF_USES_CPU_REGISTERS; /* an operand may be in any */
+    sites->usage |= clauses->usage | DIF_USES_CPU_REGISTERS; /* an event's fields are in two */
 
     return 0;
 }
@@ -136,8 +148,21 @@ static int warn_of_jumps(const struct sites *sites, struct text *names, size_t c
     if (count > NAMES_IN_WARNING)
         text_printf(&message, " and %zu more", count - NAMES_IN_WARNING);
     text_puts(&message, " may end in an indirect tail call: there the return probe fires at the "
-                        "jump, and the result is unknown (arg1 is 0)");
+                        "jump, and the result is unknown, so to read it is an error");
     return notify(sites, &message, err);
+}
+
+/* A trace that could only ever print nothing has failed. */
+static int check_something_is_probed(struct sites *sites, struct error *err)
+{
+    struct tracing *tracing = sites->traced->tracing;
+    const struct options *options = tracing->setup.options;
+
+    tracing->has_probed |= sites->functions.count > 0 || sites->points.count > 0;
+    if (tracing->has_probed || sites->placement.probes.count == 0 || options->zdefs ||
+        options->follow)
+        return 0;
+    return error_set(err, -ENOENT, "every probe was skipped");
 }
 
 int sites_choose(struct sites *sites, struct error *err)
@@ -171,5 +196,5 @@ int sites_choose(struct sites *sites, struct error *err)
     if (rc == 0 && uncertain_count)
         rc = warn_of_jumps(sites, &names, uncertain_count, err);
     text_release(&names);
-    return rc;
+    return rc < 0 ? rc : check_something_is_probed(sites, err);
 }

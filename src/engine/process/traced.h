@@ -15,6 +15,7 @@ struct tracing {
     struct machine *machine;
     struct forks *forks;
     struct listener *listener; /* NULL until some process has the agent */
+    bool has_probed;           /* some probe of some process has not been skipped */
 };
 
 /* What a forked child has just as its parent does. */

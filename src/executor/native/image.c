@@ -7,7 +7,8 @@
 #include "dif/usage.h"
 
 enum {
-    ALIGNMENT = 8
+    ALIGNMENT = 8,
+    RESULT_USAGE = DIF_USES_ARGUMENT << 1 | DIF_USES_ARGUMENT << 2 | DIF_USES_FLOATS,
 };
 
 #define LINK(builder, base, type, member, target) \
@@ -142,6 +143,8 @@ static int add_clause(struct image_builder *builder, const struct dif_object *ob
         .compact_size = dif_compact_size(object),
         .records = object->records,
         .conditional = object->conditional,
+        /* A recording keeps the return all the same, as a replay pairs calls by it. */
+        .reads_result = dif_usage(object) & RESULT_USAGE && !object->is_filled,
     };
     size_t offset = image_add(builder, &clause, sizeof(clause));
 

@@ -184,6 +184,10 @@ const char *name_spelling(struct compiler *compiler, const struct node *node);
 bool find_signature(struct compiler *compiler, const struct probe *probe,
                     const struct signature **out);
 
+/* An unsigned long. NULL for `fetch` counts as a lack of memory. */
+struct expr *make_fetch(struct compiler *compiler, const struct fetch *fetch,
+                        struct location location);
+
 /* The probe's four names, for a message. */
 const char *probe_title(struct compiler *compiler, const struct probe *probe);
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "dif/fetch.h"
 #include "dif/names.h"
 #include "lang/check/stability.h"
 #include "lang/lookup.h"
@@ -54,8 +55,15 @@ static struct expr *check_scoped_symbol(struct compiler *compiler, const struct 
         return NULL;
 
     const struct type *pointer = compiler_keep(compiler, type_pointer(&compiler->arena, type));
-    return expr_wrap(compiler, EXPR_DEREFERENCE, type,
-                     expr_integer(compiler, pointer, found.value, node->location));
+    struct expr *address =
+        found.base
+            ? expr_wrap(compiler, EXPR_CONVERT, pointer,
+                        make_fetch(compiler,
+                                   fetch_apply(compiler->trees, DIF_ADD, found.base, found.value),
+                                   node->location))
+            : expr_integer(compiler, pointer, found.value, node->location);
+
+    return expr_wrap(compiler, EXPR_DEREFERENCE, type, address);
 }
 
 static struct expr *unknown_name(struct compiler *compiler, const struct node *node)

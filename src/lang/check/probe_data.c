@@ -24,8 +24,8 @@ bool names_probe_data(const struct compiler *compiler, const struct node *node)
            strcmp(base->text, "entry") == 0;
 }
 
-static struct expr *make_fetch(struct compiler *compiler, const struct fetch *fetch,
-                               struct location location)
+struct expr *make_fetch(struct compiler *compiler, const struct fetch *fetch,
+                        struct location location)
 {
     struct expr *expr =
         compiler_keep(compiler, fetch)

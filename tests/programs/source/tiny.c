@@ -10,8 +10,15 @@ __attribute__((noipa)) long triple(long value)
     return value * 3;
 }
 
+long (*volatile chosen)(long) = triple;
+
+__attribute__((noipa)) long dispatch(long value)
+{
+    return chosen(value);
+}
+
 int main(int argc, char **argv)
 {
     (void)argv;
-    return triple(argc) + triple(argc + 1) != 9;
+    return triple(argc) + dispatch(argc + 1) != 9;
 }
