@@ -269,7 +269,7 @@ static void put_variables(const struct listing *listing)
     for (uint32_t at = 0; at < listing->object->length; at++) {
         enum dif_form form = dif_form(listing->object->code[at]);
 
-        if (form >= DIF_FORM_GET && form <= DIF_FORM_PUT_ELEMENT &&
+        if (form >= DIF_FORM_GET && form <= DIF_FORM_ATOMIC &&
             vector_push(&uses, listing->object->code[at]) < 0)
             listing->out->failed = true;
     }

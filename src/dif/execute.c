@@ -165,6 +165,44 @@ static void put_element(struct firing *firing, uint32_t index, const uint64_t *o
     dynamic_store(firing, index, operands, value, size);
 }
 
+static uint64_t update_in_place(void *place, uint32_t size, const struct word_update *update)
+{
+    if (size == sizeof(uint32_t))
+        return update->adds
+                   ? __sync_fetch_and_add((uint32_t *)place, (uint32_t)update->value)
+                   : __sync_val_compare_and_swap((uint32_t *)place, (uint32_t)update->expected,
+                                                 (uint32_t)update->value);
+    return update->adds
+               ? __sync_fetch_and_add((uint64_t *)place, update->value)
+               : __sync_val_compare_and_swap((uint64_t *)place, update->expected, update->value);
+}
+
+/* addg and casg. */
+static uint64_t update_atomically(struct firing *firing, uint32_t index, const uint64_t *operands,
+                                  bool adds)
+{
+    const struct image_variable *variable = variable_at(firing, index);
+    bool is_integer = variable->value.encoding == ENCODE_INTEGER;
+    uint32_t size = is_integer ? variable->value.size : sizeof(uint64_t);
+    const uint64_t *next = &operands[variable->keys.count];
+    uint64_t offset = is_integer ? 0 : *next++ & -sizeof(uint64_t);
+    struct word_update update = {adds, offset / sizeof(uint64_t), UINT64_MAX >> (64 - 8 * size),
+                                 adds ? 0 : next[0], next[!adds]};
+    uint64_t old = 0;
+
+    if (offset >= variable->value.size) {
+        firing_fault(firing, FAULT_BAD_INDEX, offset);
+    } else if (variable->keys.count) {
+        old = dynamic_update(firing, index, operands, &update);
+    } else {
+        void *place = firing_borrow(firing, address_make(REGION_GLOBAL, variable->offset) + offset,
+                                    size, ACCESS_WRITE);
+
+        old = place ? update_in_place(place, size, &update) : 0;
+    }
+    return dif_extend(old, size, variable->is_signed);
+}
+
 static uint64_t execute_by_opcode(struct firing *firing, const uint64_t *operands, uint32_t word)
 {
     switch (dif_opcode(word)) {
@@ -230,6 +268,8 @@ uint64_t dif_execute(struct firing *firing, const uint64_t *operands, uint32_t w
     case DIF_FORM_PUT_ELEMENT:
         put_element(firing, variable, operands);
         return 0;
+    case DIF_FORM_ATOMIC:
+        return update_atomically(firing, variable, operands, dif_opcode(word) == DIF_ADDG);
     default:
         return execute_by_opcode(firing, operands, word);
     }

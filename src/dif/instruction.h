@@ -36,6 +36,7 @@ enum dif_form {
     DIF_FORM_PUT,         /* the variable = rd */
     DIF_FORM_GET_ELEMENT, /* as GET, with operands */
     DIF_FORM_PUT_ELEMENT, /* as PUT, with operands */
+    DIF_FORM_ATOMIC,      /* as GET, with operands; it writes the variable too */
     DIF_FORM_CALL,        /* rd = the built-in whose id is index, with operands */
     DIF_FORM_RECORD,      /* label: the index of one of the object's actions; has operands */
     DIF_FORM_AGGREGATE,   /* label: the index of one of the program's updates; has operands */
@@ -125,6 +126,7 @@ static inline bool dif_writes(uint32_t word)
     case DIF_FORM_ARRAY:
     case DIF_FORM_GET:
     case DIF_FORM_GET_ELEMENT:
+    case DIF_FORM_ATOMIC:
     case DIF_FORM_CALL:
         return true;
     default:

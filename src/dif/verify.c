@@ -137,6 +137,27 @@ static const char *fault_in_access(const struct dif_program *program, uint32_t w
     return NULL;
 }
 
+static const char *fault_in_atomic(const struct dif_program *program, uint32_t word,
+                                   struct operands *operands)
+{
+    const struct dif_variable *variable = dif_user_variable(program, dif_index(word));
+
+    if (!variable || variable->scope != DIF_SCOPE_GLOBAL)
+        return "it names no global variable";
+
+    bool is_integer = dif_field_encoding(&variable->value) == ENCODE_INTEGER;
+    if (is_integer ? variable->value.size < sizeof(uint32_t)
+                   : variable->value.kind != DIF_FIELD_BYTES || variable->offset % sizeof(uint64_t))
+        return "the variable cannot be updated atomically";
+    if (!is_integer && !variable->keys.count &&
+        variable->offset + (variable->value.size + UINT64_C(7)) / 8 * 8 > program->global_size)
+        return "the variable's last word is outside its region";
+    expect_fields(operands, &variable->keys);
+    for (int i = 1 + !is_integer + (dif_opcode(word) == DIF_CASG); i > 0; i--)
+        expect(operands, PUSH_VALUE);
+    return NULL;
+}
+
 static bool follows_comparison(const struct dif_object *object, uint32_t at)
 {
     enum dif_form form = at > 0 ? dif_form(object->code[at - 1]) : DIF_FORM_INVALID;
@@ -180,6 +201,8 @@ static const char *fault_in_form(const struct dif_program *program, const struct
     case DIF_FORM_GET_ELEMENT:
     case DIF_FORM_PUT_ELEMENT:
         return fault_in_access(program, word, operands);
+    case DIF_FORM_ATOMIC:
+        return fault_in_atomic(program, word, operands);
     case DIF_FORM_CALL:
         return fault_in_call(dif_builtin(program, dif_index(word)), operands);
     case DIF_FORM_RECORD:

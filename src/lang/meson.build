@@ -32,6 +32,7 @@ sources += files(
   'check/translator.c',
   'check/untyped.c',
   'check/variable.c',
+  'generate/atomic.c',
   'generate/branch.c',
   'generate/emit.c',
   'generate/fetch.c',

@@ -263,6 +263,48 @@ void dynamic_store_integer(struct firing *firing, uint32_t variable, const uint6
     patience_unlock(&search.chain->lock);
 }
 
+/* Sets one word of the found element, which holds `held`, and drops the zeros at its end. */
+static void set_word(const struct search *search, uint64_t held, uint64_t index, uint64_t word)
+{
+    /* If the element moves, its old place becomes this thread's spare one, and stays as it is. */
+    const uint64_t *old = held ? search->element->words + search->key.count : NULL;
+    uint64_t count = held > index ? held : index + 1;
+
+    while (count > 0 && !(count - 1 == index ? word : count <= held && old[count - 1]))
+        count--;
+    if (!count) {
+        if (search->element)
+            remove_found(search);
+        return;
+    }
+
+    uint64_t *words = make_room(search, count);
+
+    for (uint64_t i = words == old ? held : 0; words && i < count; i++)
+        words[i] = i < held ? old[i] : 0;
+    if (words && index < count)
+        words[index] = word;
+}
+
+uint64_t dynamic_update(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                        const struct word_update *update)
+{
+    struct search search;
+
+    if (!find(firing, variable, operands, true, &search))
+        return update->expected;
+
+    uint64_t held = words_held(&search);
+    uint64_t old =
+        update->index < held ? search.element->words[search.key.count + update->index] : 0;
+    uint64_t word = (update->adds ? old + update->value : update->value) & update->mask;
+
+    if (word != old && (update->adds || old == (update->expected & update->mask)))
+        set_word(&search, held, update->index, word);
+    patience_unlock(&search.chain->lock);
+    return old;
+}
+
 uint32_t dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands,
                       void *value)
 {

@@ -33,6 +33,19 @@ uint64_t dynamic_load_integer(struct firing *firing, uint32_t variable, const ui
 void dynamic_store_integer(struct firing *firing, uint32_t variable, const uint64_t *operands,
                            uint64_t value);
 
+/* An update of one word: it is added to, or else replaced if it is as expected. */
+struct word_update {
+    bool adds;
+    uint64_t index; /* of the word in the value */
+    uint64_t mask;  /* of the bits that the word may hold */
+    uint64_t expected;
+    uint64_t value;
+};
+
+/* Returns the word's old value, or the expected one after a drop. */
+uint64_t dynamic_update(struct firing *firing, uint32_t variable, const uint64_t *operands,
+                        const struct word_update *update);
+
 /* Fills in as much of `value` as the element holds, and returns that size. The rest is zeros. */
 uint32_t dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *operands,
                       void *value);

@@ -233,6 +233,9 @@ static void translate_by_form(struct ebpf_translator *translator, uint32_t word)
     case DIF_FORM_PUT_ELEMENT:
         ebpf_translate_element(translator, word);
         break;
+    case DIF_FORM_ATOMIC:
+        ebpf_translate_atomic(translator, word);
+        break;
     case DIF_FORM_CALL:
         translate_call(translator, word);
         break;

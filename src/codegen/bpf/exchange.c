@@ -26,7 +26,8 @@ static bool mentions(const struct dif_program *program, const struct ebpf_clause
         for (uint32_t at = 0; at < object->length; at++) {
             enum dif_form form = dif_form(object->code[at]);
 
-            if ((form == DIF_FORM_GET || form == DIF_FORM_PUT) && dif_index(object->code[at]) == id)
+            if (form >= DIF_FORM_GET && form <= DIF_FORM_ATOMIC &&
+                dif_index(object->code[at]) == id)
                 return true;
         }
         for (uint32_t k = 0; k < object->integer_count; k++)
@@ -201,6 +202,18 @@ void ebpf_point_at_global(const struct ebpf_translator *translator, uint32_t wor
         ebpf_store(code, variable->value.size, BPF_REG_1, 0, BPF_REG_0);
     }
     ebpf_point_at(translator, BPF_REG_1, layout->globals.offset + variable->offset);
+}
+
+bool ebpf_point_at_exported_copy(const struct ebpf_translator *translator, uint32_t word)
+{
+    const struct dif_variable *variable = dif_user_variable(translator->program, dif_index(word));
+    const struct exchange_variable *shared = find_shared(translator->layout, dif_index(word));
+
+    if (!shared->is_exported || shared->is_copied || shared->is_imported)
+        return false;
+    point_into_exchange(translator, BPF_REG_1,
+                        translator->layout->exchange.globals + variable->offset);
+    return true;
 }
 
 void ebpf_add_process_exit(const struct ebpf_translator *translator)

@@ -20,6 +20,9 @@ void ebpf_export_variables(const struct ebpf_translator *translator,
  */
 void ebpf_point_at_global(const struct ebpf_translator *translator, uint32_t word);
 
+/* If an integer global has such a second place, points r1 at it and returns true. */
+bool ebpf_point_at_exported_copy(const struct ebpf_translator *translator, uint32_t word);
+
 /* Adds to r0 a word that is not zero once a user probe has called exit(). Spoils r1. */
 void ebpf_add_process_exit(const struct ebpf_translator *translator);
 

@@ -229,7 +229,8 @@ bool ebpf_layout_suits(const struct ebpf_layout *layout, const struct dif_progra
         if (form == DIF_FORM_AGGREGATE &&
             ebpf_packed_size(&program->updates.items[dif_label(word)].keys) > layout->key.size)
             return false;
-        if ((form == DIF_FORM_GET_ELEMENT || form == DIF_FORM_PUT_ELEMENT) &&
+        if (form >= DIF_FORM_GET_ELEMENT && form <= DIF_FORM_ATOMIC &&
+            dif_user_variable(program, dif_index(word))->keys.count &&
             !ebpf_layout_elements(layout, dif_user_variable(program, dif_index(word))))
             return false;
     }

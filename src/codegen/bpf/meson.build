@@ -60,6 +60,7 @@ sources += custom_target(
   command: [cc.cmd_array(), '-c', '@INPUT0@', '-o', '@OUTPUT@'],
 )
 sources += files(
+  'atomic.c',
   'clause.c',
   'code.c',
   'exchange.c',

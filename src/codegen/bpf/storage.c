@@ -220,6 +220,16 @@ static void move_word_element(const struct ebpf_translator *translator,
     ebpf_call_runtime(translator, "store_word_element", elements);
 }
 
+void ebpf_start_element_key(const struct ebpf_translator *translator, uint32_t word, uint32_t later)
+{
+    const struct dif_variable *array = dif_user_variable(translator->program, dif_index(word));
+
+    ebpf_set(translator->code, BPF_REG_2, dif_index(word));
+    ebpf_set(translator->code, BPF_REG_3, array->scope == DIF_SCOPE_THREAD);
+    ebpf_call_runtime(translator, "start_key", NULL);
+    ebpf_put_key(translator, &array->keys, sizeof(struct ebpf_key_prefix), later);
+}
+
 void ebpf_translate_element(const struct ebpf_translator *translator, uint32_t word)
 {
     const struct dif_variable *array = dif_user_variable(translator->program, dif_index(word));
@@ -230,10 +240,7 @@ void ebpf_translate_element(const struct ebpf_translator *translator, uint32_t w
 
     if (!is_integer)
         choose_element(translator, &array->value, loading);
-    ebpf_set(code, BPF_REG_2, dif_index(word));
-    ebpf_set(code, BPF_REG_3, array->scope == DIF_SCOPE_THREAD);
-    ebpf_call_runtime(translator, "start_key", NULL);
-    ebpf_put_key(translator, &array->keys, sizeof(struct ebpf_key_prefix), loading && !is_integer);
+    ebpf_start_element_key(translator, word, loading && !is_integer);
     ebpf_set(code, BPF_REG_2, elements->key_size);
     if (is_integer) {
         move_word_element(translator, &array->value, elements, loading);

@@ -74,6 +74,13 @@ void ebpf_translate_record(const struct ebpf_translator *translator, uint32_t wo
 void ebpf_put_key(const struct ebpf_translator *translator, const struct dif_fields *keys,
                   uint32_t start, uint32_t later);
 
+/* Makes the key of the element that an instruction names. `later` is as for ebpf_put_key. */
+void ebpf_start_element_key(const struct ebpf_translator *translator, uint32_t word,
+                            uint32_t later);
+
+/* atomic.c */
+void ebpf_translate_atomic(const struct ebpf_translator *translator, uint32_t word);
+
 /* update.c */
 void ebpf_translate_aggregate(struct ebpf_translator *translator, uint32_t word);
 

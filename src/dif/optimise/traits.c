@@ -69,6 +69,8 @@ struct traits traits_of(const struct dif_program *program, uint32_t word)
         return store;
     case DIF_FORM_PUT_ELEMENT:
         return (struct traits){.writes = SOURCE_ELEMENTS};
+    case DIF_FORM_ATOMIC:
+        return (struct traits){.writes = SOURCE_MEMORY | SOURCE_ELEMENTS};
     default:
         return (struct traits){0};
     }

@@ -289,6 +289,20 @@ static struct flow_value get_element(struct flow_walk *walk, uint32_t index)
     return walk->operands[walk->operand_count - 1];
 }
 
+/* A member of a struct is updated through its address, as any other access to it is. */
+static struct flow_value update_atomically(struct flow_walk *walk, uint32_t index)
+{
+    const struct dif_variable *variable = variable_at(walk, index);
+    struct flow_value old = with_marks(read_variable(walk, index), operand_marks(walk));
+    struct flow_value updated = old;
+
+    if (!variable->keys.count && dif_field_encoding(&variable->value) != ENCODE_INTEGER)
+        address_of(walk, index);
+    updated.places |= walk->operands[walk->operand_count - 1].places;
+    write_variable(walk, index, updated);
+    return old;
+}
+
 /* The address that a script gives to copyin() is the process's to choose in any engine. */
 static struct flow_value call(struct flow_walk *walk, const struct builtin *builtin)
 {
@@ -343,6 +357,8 @@ static struct flow_value evaluate(struct flow_walk *walk, uint32_t word)
         return get(walk, dif_index(word));
     case DIF_FORM_GET_ELEMENT:
         return get_element(walk, dif_index(word) - VARIABLE_FIRST_USER);
+    case DIF_FORM_ATOMIC:
+        return update_atomically(walk, dif_index(word) - VARIABLE_FIRST_USER);
     case DIF_FORM_CALL:
         return call(walk, dif_builtin(walk->flow->program, dif_index(word)));
     default:

@@ -67,7 +67,7 @@ static bool describe_keys(struct compiler *compiler, const struct declarator *de
     return fields;
 }
 
-static struct dif_field describe_value(const struct declarator *declarator)
+static struct dif_field describe_value(enum dif_scope scope, const struct declarator *declarator)
 {
     struct dif_field field = field_describe(declarator->type);
 
@@ -77,6 +77,10 @@ static struct dif_field describe_value(const struct declarator *declarator)
     else if (is_by_reference(declarator->type) &&
              (field.kind != DIF_FIELD_STRING || declarator->key_count))
         field.kind = DIF_FIELD_BYTES;
+    /* No smaller integer can be updated atomically in every engine. */
+    if (scope == DIF_SCOPE_GLOBAL && field.kind == DIF_FIELD_INTEGER &&
+        field.size < sizeof(uint32_t))
+        field.size = sizeof(uint32_t);
     return field;
 }
 
@@ -88,8 +92,9 @@ static bool place(struct compiler *compiler, struct dif_variable *variable,
                                [DIF_SCOPE_THREAD] = &program->thread_size,
                                [DIF_SCOPE_LOCAL] = &program->local_size};
     uint32_t *used = sizes[variable->scope];
-    uint64_t size = type_size(declarator->type);
-    uint32_t alignment = is_by_reference(declarator->type) ? sizeof(uint64_t) : (uint32_t)size;
+    uint64_t alignment =
+        is_by_reference(declarator->type) ? sizeof(uint64_t) : variable->value.size;
+    uint64_t size = (type_size(declarator->type) + alignment - 1) / alignment * alignment;
 
     if (*used + size > MAX_REGION_SIZE)
         return compiler_refuse(compiler, declarator->location, D_LIMIT,
@@ -97,7 +102,7 @@ static bool place(struct compiler *compiler, struct dif_variable *variable,
                                declarator->name, MAX_REGION_SIZE >> 20);
     if (declarator->key_count)
         return describe_keys(compiler, declarator, &variable->keys);
-    variable->offset = (*used + alignment - 1) / alignment * alignment;
+    variable->offset = (uint32_t)((*used + alignment - 1) / alignment * alignment);
     *used = variable->offset + (uint32_t)size;
     return true;
 }
@@ -107,7 +112,7 @@ struct symbol *declare_variable(struct compiler *compiler, enum dif_scope scope,
 {
     struct symbol *symbol = symbol_find(compiler, (enum name_space)scope, declarator->name);
     struct dif_variable variable = {
-        .name = declarator->name, .scope = scope, .value = describe_value(declarator)};
+        .name = declarator->name, .scope = scope, .value = describe_value(scope, declarator)};
 
     if (symbol && same_declaration(symbol, declarator))
         return symbol;

@@ -97,8 +97,8 @@ unsigned generate_keys(struct generator *generator, const struct expr *parent);
 /* Emits the pushes for the operands, which start at register `first`. */
 void emit_pushes(struct generator *generator, const struct expr *parent, unsigned first);
 
-/* Applies a STEP to the register, which is the top one. */
-void generate_step(struct generator *generator, unsigned reg, const struct expr *step);
+/* Applies a STEP to the register. Its right operand is in the next, the top one, and is popped. */
+void emit_step(struct generator *generator, unsigned reg, const struct expr *step);
 
 bool may_be_null(const struct expr *string);
 
@@ -123,8 +123,29 @@ void generate_address(struct generator *generator, const struct expr *expr);
 void generate_assign(struct generator *generator, const struct expr *expr, bool wants_value);
 void generate_update(struct generator *generator, const struct expr *expr);
 
+/* Pushes the offset of a member or of an array's element in the variable that holds it. */
+unsigned generate_offset(struct generator *generator, const struct expr *expr);
+
+/* Pushes what an UPDATE makes of the values in two registers. */
+unsigned emit_updated_value(struct generator *generator, const struct expr *update, unsigned old,
+                            unsigned right);
+
 /* Has no result: stores the value in a register into a member of the struct at another. */
 void generate_member_store(struct generator *generator, unsigned record,
                            const struct conversion *conversion, unsigned value);
+
+/* atomic.c */
+
+/* Whether threads share the place, and it can be updated atomically. */
+bool is_shared_place(const struct expr *target);
+
+/* As generate_update, for such a place. */
+void generate_atomic_update(struct generator *generator, const struct expr *expr);
+
+/* Whether a plain store to the place would rewrite its neighbours, and so undo their updates. */
+bool shares_its_storage(const struct expr *target);
+
+/* Stores a register in such a place, which is the target of an ASSIGN. */
+void generate_atomic_store(struct generator *generator, const struct expr *expr, unsigned value);
 
 #endif

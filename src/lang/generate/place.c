@@ -8,7 +8,8 @@
 #include "lang/generate/generator.h"
 
 enum {
-    MARKED_EMPTY = 0x100 /* a string's first two bytes, for the meaning that zeros don't have */
+    MARKED_EMPTY = 0x100, /* a string's first two bytes, for the meaning that zeros don't have */
+    FROM_ZERO = DIF_REGISTERS,
 };
 
 /* Where a value is kept, with the registers that locate it. */
@@ -61,7 +62,7 @@ static void emit_memory(struct generator *generator, enum access access, const s
         emit(generator, opcodes[type_size(type)][2], reg, 0, address);
 }
 
-/* `copy` stands for the root, if that is an element. */
+/* `copy` stands for the root, if that is an element. With FROM_ZERO, any root is at address 0. */
 static unsigned push_address(struct generator *generator, const struct expr *expr, unsigned copy)
 {
     unsigned reg = generator->top + 1;
@@ -77,6 +78,8 @@ static unsigned push_address(struct generator *generator, const struct expr *exp
             emit(generator, DIF_BOUND, index, push_integer(generator, expr->value), 0);
         emit_with_constant(generator, DIF_MUL, index, type_size(expr->type));
         emit(generator, DIF_ADD, reg, index, reg);
+    } else if (copy == FROM_ZERO) {
+        emit_integer(generator, reg, 0);
     } else if (expr->kind == EXPR_VARIABLE) {
         emit_variable(generator, expr->symbol, ACCESS_LOAD, reg);
     } else if (expr->kind == EXPR_ELEMENT) {
@@ -90,6 +93,11 @@ static unsigned push_address(struct generator *generator, const struct expr *exp
 void generate_address(struct generator *generator, const struct expr *expr)
 {
     push_address(generator, expr, 0);
+}
+
+unsigned generate_offset(struct generator *generator, const struct expr *expr)
+{
+    return push_address(generator, expr, FROM_ZERO);
 }
 
 /* Evaluates what locates the place. An element that is to be replaced whole is not fetched. */
@@ -264,6 +272,10 @@ void generate_assign(struct generator *generator, const struct expr *expr, bool 
     /* The pointer may be into an intermediate value, as in p = strjoin(a, b). */
     if (expr_is_pointer(target))
         generator->temporary_kept = generator->temporary_used;
+    if (shares_its_storage(target)) {
+        generate_atomic_store(generator, expr, value);
+        return;
+    }
 
     struct place place = place_open(generator, target, true);
     place_store(generator, &place, source, value);
@@ -271,20 +283,17 @@ void generate_assign(struct generator *generator, const struct expr *expr, bool 
         place_load(generator, &place, value);
 }
 
-void generate_update(struct generator *generator, const struct expr *expr)
+unsigned emit_updated_value(struct generator *generator, const struct expr *update, unsigned old,
+                            unsigned right)
 {
-    const struct expr *target = expr->first;
-    const struct expr *step = expr->last;
-    unsigned result = generator->top + 1;
-    struct place place = place_open(generator, target, false);
-    unsigned old = ++generator->top;
-
-    place_load(generator, &place, old);
-
+    const struct expr *target = update->first;
+    const struct expr *step = update->last;
     unsigned value = ++generator->top;
+
     emit(generator, DIF_MOV, old, 0, value);
     emit_convert(generator, value, target->type, step->type);
-    generate_step(generator, value, step);
+    emit(generator, DIF_MOV, right, 0, ++generator->top);
+    emit_step(generator, value, step);
     if (type_is_boolean(target->type)) {
         uint32_t done = label_create(generator);
 
@@ -295,7 +304,20 @@ void generate_update(struct generator *generator, const struct expr *expr)
     emit_convert(generator, value, step->type, target->type);
     if (target->bit_size)
         emit_extend(generator, value, target->bit_size, type_is_signed(target->type));
-    place_store(generator, &place, target, value);
+    return value;
+}
+
+void generate_update(struct generator *generator, const struct expr *expr)
+{
+    unsigned result = generator->top + 1;
+    struct place place = place_open(generator, expr->first, false);
+    unsigned old = ++generator->top;
+
+    place_load(generator, &place, old);
+
+    unsigned value =
+        emit_updated_value(generator, expr, old, generate_value(generator, expr->last->first));
+    place_store(generator, &place, expr->first, value);
     if ((expr->value ? old : value) != result)
         emit(generator, DIF_MOV, expr->value ? old : value, 0, result);
 }

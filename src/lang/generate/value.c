@@ -113,7 +113,7 @@ static bool is_signed_arithmetic(const struct expr *step)
 }
 
 /* As in DTrace, a run of signed + - * / % is cut to its type once, so 100 * a / b rarely wraps. */
-void generate_step(struct generator *generator, unsigned reg, const struct expr *step)
+void emit_step(struct generator *generator, unsigned reg, const struct expr *step)
 {
     enum dif_opcode opcode = step->opcode;
     bool may_overflow = opcode == DIF_SLL || (opcode >= DIF_SUB && opcode <= DIF_SREM);
@@ -121,12 +121,11 @@ void generate_step(struct generator *generator, unsigned reg, const struct expr 
                         type_size(step->type) == type_size(step->next->type);
 
     if (step->body) {
-        generate_value(generator, step->first);
         bind(generator, step->symbol, reg);
         generate_value(generator, step->body);
         return;
     }
-    emit(generator, opcode, reg, generate_value(generator, step->first), reg);
+    emit(generator, opcode, reg, reg + 1, reg);
     generator->top--;
     if (may_overflow && !is_cut_later)
         emit_convert(generator, reg, type_basic(BASIC_LONG), step->type);
@@ -136,8 +135,10 @@ static void generate_arithmetic(struct generator *generator, const struct expr *
 {
     unsigned reg = generate_value(generator, expr->first);
 
-    for (const struct expr *step = expr->first->next; step; step = step->next)
-        generate_step(generator, reg, step);
+    for (const struct expr *step = expr->first->next; step; step = step->next) {
+        generate_value(generator, step->first);
+        emit_step(generator, reg, step);
+    }
 }
 
 static void generate_call(struct generator *generator, const struct expr *call)
@@ -300,7 +301,7 @@ static void generate_node(struct generator *generator, const struct expr *expr)
         generate_assign(generator, expr, true);
         break;
     case EXPR_UPDATE:
-        generate_update(generator, expr);
+        (is_shared_place(expr->first) ? generate_atomic_update : generate_update)(generator, expr);
         break;
     case EXPR_CALL:
         generate_call(generator, expr);

@@ -122,6 +122,90 @@ ENTRY store_element(uint64_t slot, uint64_t key_size, uint64_t value_size)
     return 0;
 }
 
+/*
+ * What comes before and after addg or casg on an element.
+ *
+ * An element that they leave as zeros is freed, and another CPU must not then update the freed
+ * memory. So updaters count themselves through a gate, and an element is freed only while its gate
+ * is shut, which only the last one inside can do.
+ */
+
+#define GATE_IS_SHUT (UINT64_C(1) << 32)
+
+enum {
+    MOST_WAITS = 1 << 20 /* a few milliseconds; the CPU that shut the gate may be this one */
+};
+
+static uint64_t *gate_at(uint64_t gate)
+{
+    return memory_at(ALIGNED(gate, uint64_t));
+}
+
+/* Every array's key has at least two words after its prefix. */
+static uint64_t gate_of(uint64_t key)
+{
+    uint64_t start = key + sizeof(struct ebpf_key_prefix);
+    uint64_t hash = (WORD_AT(key) + WORD_AT(start) + 31 * WORD_AT(start + sizeof(uint64_t))) *
+                    UINT64_C(0x9e3779b97f4a7c15);
+
+    return offsetof(struct ebpf_control, gates) + (hash >> 32) % EBPF_GATES * sizeof(uint64_t);
+}
+
+ENTRY wait_at_gate(uint64_t gate)
+{
+    for (uint64_t waits = 0; waits < MOST_WAITS; waits++)
+        if (*(volatile uint64_t *)gate_at(gate) < GATE_IS_SHUT)
+            return true;
+    return false;
+}
+
+/* Adds an element of zeros, unless there is one. Returns false if there is no room. */
+static bool make_element(uint64_t key, uint64_t key_size, uint64_t value_size)
+{
+    if (look_up(key))
+        return true;
+    zero_bytes(key + key_size, value_size);
+
+    long rc = bpf_map_update_elem(BOUND(EBPF_ELEMENTS), memory_at(key), memory_at(key + key_size),
+                                  BPF_NOEXIST);
+    return rc == 0 || rc == -EEXIST;
+}
+
+/* Returns whether the update may go ahead. If so, leave_element must follow it. */
+ENTRY enter_element(uint64_t slot, uint64_t key_size, uint64_t value_size, uint64_t may_add)
+{
+    uint64_t key = finish_key(slot, key_size);
+    uint64_t gate = gate_of(key);
+
+    if (FIRING->fault)
+        return false;
+    if ((__sync_fetch_and_add(gate_at(gate), 1) < GATE_IS_SHUT || wait_at_gate(gate)) &&
+        (!may_add || make_element(key, key_size, value_size)))
+        return true;
+    __sync_fetch_and_add(gate_at(gate), UINT64_MAX);
+    return count_drop(DROP_DYNAMIC);
+}
+
+/* `word` is what the update left. An element of zeros stays if its gate is in use. */
+ENTRY leave_element(uint64_t slot, uint64_t key_size, uint64_t value_size, uint64_t word)
+{
+    uint64_t key = FIRING->key;
+    uint64_t gate = gate_of(key);
+
+    if (word || __sync_val_compare_and_swap(gate_at(gate), 1, GATE_IS_SHUT) != 1) {
+        __sync_fetch_and_add(gate_at(gate), UINT64_MAX);
+        return 0;
+    }
+
+    const void *element = look_up(key);
+
+    bpf_probe_read_kernel(memory_at(key + key_size), SIZE(value_size), element);
+    if (are_zeros(key + key_size, value_size))
+        bpf_map_delete_elem(BOUND(EBPF_ELEMENTS), memory_at(key));
+    __sync_fetch_and_add(gate_at(gate), -GATE_IS_SHUT);
+    return 0;
+}
+
 /* A firing works on a copy of its thread's variables. `size` is the map's, and the copy's. */
 ENTRY load_thread(uint64_t slot, uint64_t size)
 {

@@ -33,6 +33,7 @@ enum {
     EBPF_WORDS = 256 + 16, /* one for each DIF register, then those that the allocator gives out */
     EBPF_CALL_OPERANDS = 5,
     EBPF_FEW_THREAD_WORDS = 4,
+    EBPF_GATES = 1024,
     EBPF_CALL_KEY_SIZE = 24,
     EBPF_AGENT_CALLS = 512, /* the numbers of the agent's system calls are below this */
     EBPF_RECORD_WAKE_UP = RECORD_FAULT + 1, /* a record's kind, with no body */
@@ -130,6 +131,7 @@ struct ebpf_control {
     uint64_t answer;
     uint64_t asked[EBPF_ASKED_FILES];
     struct ebpf_waiting_room waiting;
+    uint64_t gates[EBPF_GATES]; /* see elements.c */
 };
 
 #define EBPF_IN_CONTROL(member) ((int16_t)offsetof(struct ebpf_control, member))

@@ -116,6 +116,30 @@ static void emit_element(struct clause *clause)
     emit_access(clause, id, storing, rd);
 }
 
+static void emit_atomic(struct clause *clause)
+{
+    bool is_integer = chance(&clause->dice, 65);
+    bool has_keys = chance(&clause->dice, 50);
+    unsigned id = some_variable(clause, has_keys, is_integer);
+    const struct dif_variable *variable = dif_user_variable(&clause->builder->program, id);
+    enum dif_opcode opcode = chance(&clause->dice, 50) ? DIF_ADDG : DIF_CASG;
+    struct pushes pushes = {0};
+
+    if (variable->scope != DIF_SCOPE_GLOBAL || variable->value.size < sizeof(uint32_t) ||
+        (!is_integer && (!has_keys || variable->value.kind != DIF_FIELD_BYTES)))
+        return;
+    add_fields(clause, &pushes, &variable->keys);
+    if (!is_integer)
+        add_push(&pushes, DIF_PUSHTV, constant(clause, roll(&clause->dice, variable->value.size)));
+    if (opcode == DIF_CASG)
+        add_push(&pushes, DIF_PUSHTV, chance(&clause->dice, 50) ? 0 : some_integer(clause));
+    add_push(&pushes, DIF_PUSHTV, some_integer(clause));
+
+    unsigned rd = some_destination(clause);
+    emit_pushes(clause, &pushes);
+    emit_indexed(clause->builder, opcode, id, rd);
+}
+
 static void emit_load(struct clause *clause)
 {
     enum dif_opcode opcode = some_opcode(clause, DIF_FORM_LOAD);
@@ -308,6 +332,7 @@ void emit_simple_statement(struct clause *clause)
         {emit_variable, 10},
         {emit_builtin_array, 2},
         {emit_element, 7},
+        {emit_atomic, 8},
         {emit_load, 8},
         {emit_store, 5},
         {emit_copy, 4},
