@@ -6,12 +6,13 @@
 
 #include <stdint.h>
 
+#define SCAN_ONES UINT64_C(0x0101010101010101)
+#define SCAN_TOPS UINT64_C(0x8080808080808080)
+
 /* Zero if no byte of the word is. Otherwise its lowest set bit is the top bit of the first. */
 static inline uint64_t scan_zeros(uint64_t word)
 {
-    const uint64_t ones = UINT64_MAX / UINT8_MAX;
-
-    return (word - ones) & ~word & 0x80 * ones;
+    return (word - SCAN_ONES) & ~word & SCAN_TOPS;
 }
 
 static inline uint64_t scan_length(const void *string, uint64_t limit)

@@ -5,6 +5,7 @@ sources += files(
   'jit/assembler.c',
   'jit/clause.c',
   'jit/handler.c',
+  'jit/keys.c',
   'jit/load.c',
   'jit/pairing.c',
   'jit/record.c',

@@ -1,5 +1,7 @@
 #include "codegen/native/allocate.h"
 
+#include <string.h>
+
 #include "dif/arithmetic.h"
 #include "dif/registers.h"
 
@@ -127,12 +129,27 @@ static uint32_t mention(struct allocator *allocator, unsigned number, uint32_t p
     return allocator->current[number];
 }
 
+bool allocation_is_copyinstr(const struct dif_program *program, uint32_t word)
+{
+    const struct builtin *builtin =
+        dif_opcode(word) == DIF_CALL ? dif_builtin(program, dif_index(word)) : NULL;
+
+    return builtin && !builtin->module && builtin->arity == 1 &&
+           !strcmp(builtin->name, "copyinstr");
+}
+
 static bool folds(const struct allocator *allocator, uint32_t at, uint64_t *constant)
 {
     uint32_t word = allocator->object->code[at];
     const struct place *left = &allocator->values[allocator->uses[at].reads[0]].place;
     const struct place *right = &allocator->values[allocator->uses[at].reads[1]].place;
 
+    if (allocation_is_copyinstr(allocator->program, word)) { /* It yields its buffer, or faults. */
+        const struct place *buffer = &allocator->values[allocator->uses[at - 2].reads[0]].place;
+
+        *constant = buffer->constant;
+        return buffer->kind == PLACE_CONSTANT;
+    }
     if (dif_form(word) != DIF_FORM_BINARY && dif_form(word) != DIF_FORM_UNARY)
         return allocation_literal(allocator->program, allocator->object, word, constant);
     if (left->kind != PLACE_CONSTANT || right->kind != PLACE_CONSTANT ||

@@ -25,7 +25,7 @@ struct place {
 
 struct allocation_step {
     struct place reads[3]; /* in the order of dif_reads; a push's stays put until it is consumed */
-    struct place result;   /* for a constant or an argument, the instruction needs no code */
+    struct place result;   /* for a constant or an argument, only a call needs any code */
     uint32_t live_across;  /* machine registers that hold values both before and after */
     bool is_target;
 };
@@ -43,5 +43,8 @@ void allocation_release(struct allocation *allocation);
 /* Whether an instruction yields a value that is known now, whatever it reads. */
 bool allocation_literal(const struct dif_program *program, const struct dif_object *object,
                         uint32_t word, uint64_t *value);
+
+/* Whether an instruction calls copyinstr() with one argument, which the JIT does in line. */
+bool allocation_is_copyinstr(const struct dif_program *program, uint32_t word);
 
 #endif

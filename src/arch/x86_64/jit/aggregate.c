@@ -1,10 +1,9 @@
 /*
- * aggregate.c - updates an aggregation in place, if its entry heads its chain and its keys are
- * integers or `execname`.
+ * aggregate.c - updates an aggregation in place, if its entry heads its chain.
  *
  * Anything else takes the detour to table_update.
  */
-#include "arch/x86_64/jit/translator.h"
+#include "arch/x86_64/jit/keys.h"
 #include "runtime/table.h"
 
 #define ENTRY(member) mem(RAX, offsetof(struct table_entry, member), sizeof(uint32_t))
@@ -16,51 +15,13 @@ struct update {
     uint32_t index;
     unsigned parts;
     enum aggregating_scale scale;
-    unsigned key_count;
-    unsigned word_count;
-    struct operand words[DIF_MAX_OPERANDS]; /* of the key; those of execname are relative to rcx */
+    struct key_code key;
     uint32_t miss;
 };
 
-/* Returns false if some key is neither an integer nor execname. */
-static bool find_key_words(struct update *update, const struct dif_fields *keys)
-{
-    for (uint32_t i = 0; i < keys->count; i++) {
-        enum encoding encoding = dif_field_encoding(&keys->items[i]);
-
-        if (encoding == ENCODE_NOTHING)
-            continue;
-
-        struct operand key = translator_pushed(update->translator, update->key_count++);
-
-        if (encoding == ENCODE_INTEGER && update->word_count < ARRAY_LENGTH(update->words)) {
-            update->words[update->word_count++] = key;
-            continue;
-        }
-        if (encoding != ENCODE_STRING || key.kind != OPERAND_IMMEDIATE ||
-            (uint64_t)key.value != address_make(REGION_CONTEXT, 0) ||
-            update->word_count + KEY_LEAST_STRING_WORDS > ARRAY_LENGTH(update->words))
-            return false;
-        for (unsigned k = 0; k < KEY_LEAST_STRING_WORDS; k++)
-            update->words[update->word_count++] =
-                mem(RCX, offsetof(struct environment, execname) + k * sizeof(uint64_t), 8);
-    }
-    return true;
-}
-
-/* May change rcx. */
-static struct operand key_word(const struct update *update, unsigned index)
-{
-    struct operand word = update->words[index];
-
-    if (word.kind == OPERAND_MEMORY && word.base == RCX)
-        EMIT(update->translator->assembler, MOV, reg(RCX), FIRING(environment));
-    return word;
-}
-
 static struct operand value_of(const struct update *update, unsigned index)
 {
-    return translator_pushed(update->translator, update->key_count + index);
+    return translator_pushed(update->translator, update->key.operand_count + index);
 }
 
 /* Leaves the bucket in edx, as aggregating_bucket gives it. Negative values take the detour. */
@@ -93,20 +54,8 @@ static void emit_hash(const struct update *update)
     struct translator *translator = update->translator;
     struct assembler *assembler = translator->assembler;
 
-    EMIT(assembler, MOV, reg(RAX), imm(update->word_count ? KEY_MULTIPLIER : 0));
-    for (unsigned i = 0; i < update->word_count; i++) {
-        struct operand key = key_word(update, i);
-
-        if (key.kind == OPERAND_IMMEDIATE)
-            key = translator_in_register(translator, key, RCX);
-        if (i) {
-            EMIT(assembler, ROL, reg(RAX), imm(32));
-            EMIT(assembler, XOR, reg(RAX), key);
-            key = translator_in_register(translator, imm(KEY_MULTIPLIER), RCX);
-        }
-        EMIT(assembler, IMUL, reg(RAX), key);
-    }
-    if (update->word_count)
+    key_emit_hash(&update->key);
+    if (update->key.operand_count)
         EMIT(assembler, SHR, reg(RAX), imm(64 - translator->jit->layout->table_bucket_bits));
     if (update->scale == SCALE_POWERS) {
         EMIT(assembler, ADD, reg(RAX), reg(RDX));
@@ -141,9 +90,7 @@ static void emit_lookup(const struct update *update)
     require_equal(update, ENTRY(tag), imm(update->index + 1));
     if (update->scale != SCALE_NONE)
         require_equal(update, ENTRY(bucket), reg32(RDX));
-    for (unsigned i = 0; i < update->word_count; i++)
-        require_equal(update, ENTRY_WORD(parts_words(update->parts) + i),
-                      translator_register_or_small(translator, key_word(update, i), RCX));
+    key_emit_comparison(&update->key, ENTRY(key_words), ENTRY_WORD(parts_words(update->parts)));
 }
 
 static struct operand part_word(const struct update *update, enum aggregating_part part,
@@ -222,13 +169,22 @@ static const struct aggregating *how_of(const struct dif_program *program, uint3
     return &program->aggregations.items[program->updates.items[dif_label(word)].aggregation].how;
 }
 
-bool translator_update_changes_rdx(const struct translator *translator, uint32_t word)
+static const struct dif_fields *keys_of(const struct dif_program *program, uint32_t word)
+{
+    return &program->updates.items[dif_label(word)].keys;
+}
+
+unsigned translator_update_changes(const struct translator *translator, uint32_t word)
 {
     if (dif_opcode(word) != DIF_AGG)
-        return false;
+        return 0;
 
     const struct aggregating *how = how_of(translator->jit->program, word);
-    return aggregating_scale(how) != SCALE_NONE || aggregating_parts(how) & PART_SQUARES;
+    bool changes_rdx =
+        aggregating_scale(how) != SCALE_NONE || aggregating_parts(how) & PART_SQUARES;
+
+    return (changes_rdx ? GPR_BIT(RDX) : 0) |
+           key_changes(translator->object, keys_of(translator->jit->program, word));
 }
 
 bool translate_aggregate(struct translator *translator)
@@ -238,10 +194,11 @@ bool translate_aggregate(struct translator *translator)
     struct update update = {translator, .index = dif_label(translator_word(translator)),
                             .parts = aggregating_parts(how), .scale = aggregating_scale(how)};
 
-    if (!find_key_words(&update, &program->updates.items[update.index].keys) ||
+    if (!key_plan(&update.key, translator, keys_of(program, translator_word(translator))) ||
         (update.scale != SCALE_NONE && update.scale != SCALE_POWERS && update.scale != SCALE_FINE))
         return false;
     update.miss = translator_detour(translator, DETOUR_EXECUTE, FAULT_NONE);
+    key_emit_build(&update.key, update.miss);
     if (update.scale != SCALE_NONE)
         emit_bucket(&update);
     emit_lookup(&update);

@@ -141,7 +141,8 @@ void translate_branch(struct translator *translator)
     if (dif_opcode(word) != DIF_BA)
         assembler_jump(assembler, jumps[dif_opcode(word)][1],
                        translator->first_label + translator->at + 1);
-    EMIT(assembler, SUB, FIRING(loops_left), imm(1));
+    EMIT(assembler, SUB, reg(translator->kept[0].gpr), imm(1));
+    EMIT(assembler, MOV, FIRING(loops_left), reg(translator->kept[0].gpr));
     JUMP(assembler, JNB, target);
     EMIT(assembler, MOV, FIRING(loops_left), imm(0));
     JUMP(assembler, JMP, translator_detour(translator, DETOUR_FAULT, FAULT_LOOP_LIMIT));

@@ -114,13 +114,34 @@ void assembler_jump(struct assembler *assembler, ZydisMnemonic mnemonic, uint32_
     encode_with_label(assembler, &request, label);
 }
 
-void assembler_load_address(struct assembler *assembler, enum gpr to, uint32_t label)
+static void use_label(struct assembler *assembler, ZydisMnemonic mnemonic, enum gpr to,
+                      uint32_t label)
 {
     ZydisEncoderRequest request =
-        make_request(ZYDIS_MNEMONIC_LEA, (const struct operand[3]){reg(to), mem(NO_GPR, 0, 8)});
+        make_request(mnemonic, (const struct operand[3]){reg(to), mem(NO_GPR, 0, 8)});
 
     request.operands[1].mem.base = ZYDIS_REGISTER_RIP;
     encode_with_label(assembler, &request, label);
+}
+
+void assembler_load_address(struct assembler *assembler, enum gpr to, uint32_t label)
+{
+    use_label(assembler, ZYDIS_MNEMONIC_LEA, to, label);
+}
+
+void assembler_use_constant(struct assembler *assembler, ZydisMnemonic mnemonic, enum gpr to,
+                            uint64_t value)
+{
+    size_t i = 0;
+
+    while (i < assembler->constants.count && assembler->constants.items[i].value != value)
+        i++;
+    if (i == assembler->constants.count &&
+        vector_push(&assembler->constants,
+                    (struct constant){value, assembler_labels(assembler, 1)}) < 0)
+        assembler->out_of_memory = true;
+    else
+        use_label(assembler, mnemonic, to, assembler->constants.items[i].label);
 }
 
 void assembler_load_fs(struct assembler *assembler, struct operand to, uint32_t offset)
@@ -151,6 +172,12 @@ int assembler_finish(struct assembler *assembler, struct error *err)
 {
     int rc = 0;
 
+    if (assembler->constants.count)
+        assembler_align(assembler);
+    for (size_t i = 0; i < assembler->constants.count; i++) {
+        assembler_bind(assembler, assembler->constants.items[i].label);
+        text_append(assembler->image, &assembler->constants.items[i].value, sizeof(uint64_t));
+    }
     if (assembler->out_of_memory || assembler->image->failed)
         rc = error_no_memory(err);
     else if (assembler->refused)
@@ -162,6 +189,7 @@ int assembler_finish(struct assembler *assembler, struct error *err)
 
         memcpy(assembler->image->data + use->end - sizeof(distance), &distance, sizeof(distance));
     }
+    vector_release(&assembler->constants);
     vector_release(&assembler->labels);
     vector_release(&assembler->uses);
     return rc;

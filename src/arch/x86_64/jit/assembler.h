@@ -92,10 +92,17 @@ struct label_use {
     uint32_t label;
 };
 
+/* A word that instructions read. assembler_finish puts these after the code. */
+struct constant {
+    uint64_t value;
+    uint32_t label;
+};
+
 struct assembler {
     struct text *image;
     VECTOR(size_t) labels;
     VECTOR(struct label_use) uses;
+    VECTOR(struct constant) constants;
     bool out_of_memory;
     ZydisMnemonic refused;
 };
@@ -119,6 +126,12 @@ uint32_t assembler_label_at(struct assembler *assembler, size_t offset);
 
 void assembler_jump(struct assembler *assembler, ZydisMnemonic mnemonic, uint32_t label);
 void assembler_load_address(struct assembler *assembler, enum gpr to, uint32_t label);
+
+/* Emits an instruction whose source is a 64-bit constant, which it reads from memory. */
+#define EMIT_WITH_CONSTANT(assembler, mnemonic, gpr, value) \
+    assembler_use_constant(assembler, ZYDIS_MNEMONIC_##mnemonic, gpr, value)
+void assembler_use_constant(struct assembler *assembler, ZydisMnemonic mnemonic, enum gpr to,
+                            uint64_t value);
 
 /* Moves a register or memory operand of any size into a whole register. */
 void assembler_widen(struct assembler *assembler, enum gpr to, struct operand from, bool is_signed);

@@ -10,17 +10,30 @@ bool jit_is_available(void)
     return true;
 }
 
-static unsigned changed_registers(const struct translator *translator)
+/* The registers that some instruction's code changes, besides those of the clause's values. */
+static unsigned scratch_registers(struct translator *translator)
 {
-    unsigned changed = GPR_BIT(RAX) | GPR_BIT(RCX) | translator_gprs(translator->allocation.used);
+    enum {
+        LOADS_WORTH_A_REGISTER = 4
+    };
+    unsigned scratch = GPR_BIT(RAX) | GPR_BIT(RCX);
+    unsigned loads = 0;
 
     for (uint32_t at = 0; at < translator->object->length; at++) {
         uint32_t word = translator->object->code[at];
 
-        if (dif_divides(dif_opcode(word)) || translator_update_changes_rdx(translator, word))
-            changed |= GPR_BIT(RDX);
+        scratch |= translator_update_changes(translator, word);
+        if (dif_divides(dif_opcode(word)))
+            scratch |= GPR_BIT(RDX);
+        if (dif_opcode(word) == DIF_COPYS ||
+            allocation_is_copyinstr(translator->jit->program, word))
+            scratch |= TEXT_GPRS;
+        loads += dif_form(word) == DIF_FORM_LOAD;
+        if (dif_form(word) == DIF_FORM_BRANCH && dif_label(word) <= at && loads)
+            loads += LOADS_WORTH_A_REGISTER;
     }
-    return changed;
+    translator->holds_sequence_word = loads >= LOADS_WORTH_A_REGISTER;
+    return scratch | (translator->holds_sequence_word ? GPR_BIT(R15) : 0);
 }
 
 int translator_init(struct translator *translator, struct assembler *assembler,
@@ -29,16 +42,17 @@ int translator_init(struct translator *translator, struct assembler *assembler,
 {
     uint32_t available = 0;
 
-    for (unsigned i = 0; i < ALLOCATED_GPRS; i++)
-        if (!(translator_gprs(1U << i) & reserved))
-            available |= 1U << i;
     *translator = (struct translator){.assembler = assembler, .jit = jit, .object = object};
+    translator->scratch = scratch_registers(translator) | translator_choose_kept(translator);
+    for (unsigned i = 0; i < ALLOCATED_GPRS; i++)
+        if (!(translator_gprs(1U << i) & (reserved | translator->scratch)))
+            available |= 1U << i;
     if (allocation_create(jit->program, object, available, &translator->allocation) < 0)
         return error_no_memory(err);
     for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
         translator->arguments[i] = FIRING_WORD(arguments, i);
     translator->compact_size = dif_compact_size(object);
-    translator->changed = changed_registers(translator);
+    translator->changed = translator->scratch | translator_gprs(translator->allocation.used);
     translator->first_label = assembler_labels(assembler, object->length + 1);
     translator->done = translator->first_label + object->length;
     translator->faulted = assembler_labels(assembler, 1);
@@ -102,6 +116,9 @@ static bool translate_in_line(struct translator *translator, uint32_t word)
     case DIF_FORM_LOAD:
     case DIF_FORM_STORE:
         return translate_access(translator);
+    case DIF_FORM_COPY:
+    case DIF_FORM_CALL:
+        return translate_string_read(translator);
     case DIF_FORM_AGGREGATE:
         return translate_aggregate(translator);
     case DIF_FORM_RECORD:
@@ -117,7 +134,8 @@ static void translate_instruction(struct translator *translator)
     enum place_kind result = translator->allocation.steps[translator->at].result.kind;
     uint64_t literal;
 
-    if (dif_writes(word) && (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
+    if (dif_writes(word) && dif_form(word) != DIF_FORM_CALL &&
+        (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
         return;
     if (allocation_literal(translator->jit->program, translator->object, word, &literal))
         translator_move(translator, translator_result(translator), imm(literal), RAX);
@@ -129,6 +147,8 @@ static void translate_instruction(struct translator *translator)
 
 void translator_emit_body(struct translator *translator)
 {
+    translator_find_sequence_word(translator);
+    translator_load_kept(translator);
     for (translator->at = 0; translator->at < translator->object->length; translator->at++) {
         assembler_bind(translator->assembler, translator->first_label + translator->at);
         translate_instruction(translator);

@@ -20,9 +20,8 @@ static void emit_store(struct translator *translator, struct operand to)
     EMIT(translator->assembler, MOV, to, reg_sized(value.base, to.size));
 }
 
-/* Gives the memory at a writable address of D's own whose place never changes. May use rcx. */
-static bool locate(struct translator *translator, uint64_t address, uint32_t size,
-                   struct operand *out)
+bool translator_locate(const struct translator *translator, uint64_t address, uint64_t size,
+                       struct operand *out)
 {
     const struct layout *layout = translator->jit->layout;
     uint64_t offset = (uint32_t)address;
@@ -46,14 +45,77 @@ static bool locate(struct translator *translator, uint64_t address, uint32_t siz
     default:
         return false;
     }
-    if (offset + size > extent.size || extent.offset + offset > INT32_MAX)
+    if (size > extent.size || offset > extent.size - size ||
+        extent.offset + offset + size > INT32_MAX)
         return false;
-    *out = mem(RBX, extent.offset + offset, size);
-    if (address_region(address) == REGION_GLOBAL) {
-        EMIT(translator->assembler, MOV, reg(RCX), FIRING(globals));
-        out->base = RCX;
-    }
+    *out = mem(address_region(address) == REGION_GLOBAL ? RCX : RBX, extent.offset + offset,
+               (uint32_t)size);
     return true;
+}
+
+/* Returns the GPR_BIT of the word's register, or 0 if it has one already or none is left. */
+static unsigned keep(struct translator *translator, struct operand place)
+{
+    static const enum gpr gprs[ARRAY_LENGTH(translator->kept)] = {R14, R13, R12, RBP};
+
+    for (unsigned i = 0; i < translator->kept_count; i++)
+        if (translator->kept[i].place.value == place.value)
+            return 0;
+    if (translator->kept_count == ARRAY_LENGTH(gprs))
+        return 0;
+    translator->kept[translator->kept_count] =
+        (struct kept_word){place, gprs[translator->kept_count]};
+    return GPR_BIT(gprs[translator->kept_count++]);
+}
+
+unsigned translator_choose_kept(struct translator *translator)
+{
+    const struct dif_object *object = translator->object;
+    uint32_t loop_start = UINT32_MAX;
+    unsigned gprs = 0;
+
+    /* Going backwards, a branch back shows that the instructions down to its target repeat. */
+    for (uint32_t at = object->length; at--;) {
+        uint32_t word = object->code[at];
+        struct operand place;
+
+        if (dif_form(word) == DIF_FORM_BRANCH && dif_label(word) <= at &&
+            dif_label(word) < loop_start) {
+            loop_start = dif_label(word);
+            gprs |= keep(translator, FIRING(loops_left));
+        }
+        if (at < loop_start || (dif_opcode(word) != DIF_LDLS && dif_opcode(word) != DIF_LDTS))
+            continue;
+
+        const struct dif_variable *variable =
+            &translator->jit->program->variables.items[dif_index(word) - VARIABLE_FIRST_USER];
+
+        if (dif_field_encoding(&variable->value) == ENCODE_INTEGER &&
+            variable->value.size == sizeof(uint64_t) &&
+            translator_locate(translator,
+                              address_make(dif_scope_region(variable->scope), variable->offset),
+                              sizeof(uint64_t), &place))
+            gprs |= keep(translator, place);
+    }
+    return gprs;
+}
+
+void translator_load_kept(struct translator *translator)
+{
+    for (unsigned i = 0; i < translator->kept_count; i++)
+        EMIT(translator->assembler, MOV, reg(translator->kept[i].gpr), translator->kept[i].place);
+}
+
+/* Returns the kept word that shares a byte with `place`, or NULL. */
+static const struct kept_word *find_kept(const struct translator *translator, struct operand place)
+{
+    for (unsigned i = 0; place.base == RBX && i < translator->kept_count; i++) {
+        struct operand kept = translator->kept[i].place;
+
+        if (place.value < kept.value + kept.size && kept.value < place.value + place.size)
+            return &translator->kept[i];
+    }
+    return NULL;
 }
 
 static bool access_at(struct translator *translator, uint64_t address, uint32_t size,
@@ -61,12 +123,24 @@ static bool access_at(struct translator *translator, uint64_t address, uint32_t 
 {
     struct operand place;
 
-    if (!locate(translator, address, size, &place))
+    if (!translator_locate(translator, address, size, &place))
         return false;
-    if (dif_writes(translator_word(translator)))
-        emit_load(translator, place, is_signed);
-    else
+    if (place.base == RCX)
+        EMIT(translator->assembler, MOV, reg(RCX), FIRING(globals));
+
+    const struct kept_word *kept = find_kept(translator, place);
+    bool is_kept = kept && kept->place.value == place.value && kept->place.size == size;
+
+    if (dif_writes(translator_word(translator))) {
+        emit_load(translator, is_kept ? reg(kept->gpr) : place, is_signed);
+    } else if (is_kept) {
+        translator_move(translator, reg(kept->gpr), translator_read(translator, 0), RAX);
+        EMIT(translator->assembler, MOV, place, reg(kept->gpr));
+    } else {
         emit_store(translator, place);
+        if (kept)
+            translator_load_kept(translator);
+    }
     return true;
 }
 

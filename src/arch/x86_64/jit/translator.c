@@ -1,6 +1,7 @@
 #include "arch/x86_64/jit/translator.h"
 
 #include "agent/agent.h"
+#include "runtime/scan.h"
 
 static const enum gpr pool[ALLOCATED_GPRS] = {RSI, RDI, R8, R9, R10, R11, RBP, R12, R13, R14, R15};
 
@@ -88,6 +89,22 @@ void translator_move(struct translator *translator, struct operand to, struct op
     else if (operand_is(from, to.base))
         return;
     EMIT(translator->assembler, MOV, to, from);
+}
+
+void translator_find_nul(struct assembler *assembler, enum gpr word)
+{
+    EMIT(assembler, MOV, reg(R11), reg(word));
+    EMIT_WITH_CONSTANT(assembler, SUB, R11, SCAN_ONES);
+    EMIT(assembler, OR, reg(R11), reg(word));
+    EMIT(assembler, XOR, reg(R11), reg(word));
+    EMIT_WITH_CONSTANT(assembler, AND, R11, SCAN_TOPS);
+}
+
+/* The mask keeps the marks above the first too, but the word has a zero at every mark. */
+void translator_end_at_nul(struct assembler *assembler, enum gpr word)
+{
+    EMIT(assembler, SUB, reg(R11), imm(1));
+    EMIT(assembler, AND, reg(word), reg(R11));
 }
 
 void translator_load_site(struct assembler *assembler, enum gpr to, struct operand hook_word)
@@ -193,9 +210,12 @@ void translator_execute(struct translator *translator)
     EMIT(assembler, MOV, reg32(RDX), imm((uint64_t)(int32_t)word));
     EMIT(assembler, CALL, FIRING(execute));
     assembler_pop(assembler, saved);
+    translator_load_kept(translator);
+    if (may_read_memory(word))
+        translator_find_sequence_word(translator);
 
     EMIT(assembler, CMP, FIRING(fault), imm(FAULT_NONE));
     JUMP(assembler, JNZ, translator_detour(translator, DETOUR_FAULT, FAULT_NONE));
-    if (dif_writes(word))
+    if (dif_writes(word) && translator_result(translator).kind != OPERAND_IMMEDIATE)
         translator_move(translator, translator_result(translator), reg(RAX), RAX);
 }

@@ -17,6 +17,7 @@ enum {
     SCRATCH_GPRS = GPR_BIT(RAX) | GPR_BIT(RCX) | GPR_BIT(RDX),
     CALLER_SAVED_GPRS = SCRATCH_GPRS | GPR_BIT(RSI) | GPR_BIT(RDI) | GPR_BIT(R8) | GPR_BIT(R9) |
                         GPR_BIT(R10) | GPR_BIT(R11),
+    TEXT_GPRS = GPR_BIT(RDX) | GPR_BIT(R10) | GPR_BIT(R11), /* scratch too, for strings */
 };
 
 #define FIRING(member) \
@@ -38,6 +39,12 @@ struct detour {
     uint32_t sequence; /* the first label of the restartable sequence that it aborts; or 0 */
 };
 
+/* A word of the thread's slot that a loop reads, with a copy in a register. Stores go to both. */
+struct kept_word {
+    struct operand place;
+    enum gpr gpr;
+};
+
 struct translator {
     struct assembler *assembler;
     const struct jit *jit;
@@ -45,6 +52,7 @@ struct translator {
     struct allocation allocation;
 
     int32_t compact_size; /* as dif_compact_size gives it */
+    unsigned scratch;     /* GPR_BITs of those that hold none of the clause's values */
     unsigned changed;     /* GPR_BITs of what the body changes, calls apart */
     uint32_t done;        /* where ret goes; the body ends by falling through to it */
     uint32_t faulted;     /* where a fault goes, once it is stored in the firing */
@@ -59,6 +67,9 @@ struct translator {
     struct operand hook_word;
     uint64_t clock; /* the address of a struct clock that counts cycles, to read in line; or 0 */
 
+    bool holds_sequence_word; /* r15 is windows.current_sequence, as the clause loads often */
+    struct kept_word kept[4]; /* in a clause with a loop, the first is loops_left */
+    unsigned kept_count;
     bool has_sequences; /* so the code that runs the body must call translator_leave_sequences */
 
     uint32_t first_label; /* of the instructions, and one past the last */
@@ -108,6 +119,19 @@ struct operand translator_as_source(struct translator *translator, struct operan
 struct operand translator_register_or_small(struct translator *translator, struct operand operand,
                                             enum gpr spare);
 
+/*
+ * Gives the memory at a writable address of D's own whose place never changes. For a global that is
+ * relative to rcx, which the caller loads from FIRING(globals); else it is relative to rbx.
+ */
+bool translator_locate(const struct translator *translator, uint64_t address, uint64_t size,
+                       struct operand *out);
+
+/* Leaves scan_zeros(word) in r11, and sets the zero flag if the word has no NUL. */
+void translator_find_nul(struct assembler *assembler, enum gpr word);
+
+/* Clears the bytes of the word that follow the NUL that r11 marks. Changes r11. */
+void translator_end_at_nul(struct assembler *assembler, enum gpr word);
+
 /* Loads the address of the hook's struct site. */
 void translator_load_site(struct assembler *assembler, enum gpr to, struct operand hook_word);
 
@@ -135,8 +159,22 @@ bool translate_access(struct translator *translator); /* storage.c: variables, l
 bool translate_aggregate(struct translator *translator); /* aggregate.c */
 bool translate_record(struct translator *translator);    /* record.c */
 
+/* Words that are kept in registers (storage.c). */
+
+/* Chooses them, and returns the GPR_BITs of their registers. */
+unsigned translator_choose_kept(struct translator *translator);
+
+/* Loads them, at the start and after anything that may have changed them in memory. */
+void translator_load_kept(struct translator *translator);
+
 /* Loads whose address is not known to be D's own (load.c). */
 void translate_foreign_load(struct translator *translator);
+
+/* The same for copys and copyinstr(). They change TEXT_GPRS. */
+bool translate_string_read(struct translator *translator);
+
+/* Loads r15, if the clause keeps the sequence word's address there. dif_execute may change it. */
+void translator_find_sequence_word(struct translator *translator);
 
 /* Puts a sequence's descriptor and signature, which its detour must directly follow. */
 void translator_emit_sequence(struct translator *translator, uint32_t labels);
@@ -151,7 +189,7 @@ void translator_leave_sequences(struct assembler *assembler);
 void translator_emit_append(struct translator *translator, size_t index, bool has_rdpid,
                             uint32_t unusual);
 
-/* Whether an instruction updates an aggregation in a way that changes rdx. */
-bool translator_update_changes_rdx(const struct translator *translator, uint32_t word);
+/* The registers besides rax and rcx that an instruction changes if it updates an aggregation. */
+unsigned translator_update_changes(const struct translator *translator, uint32_t word);
 
 #endif
