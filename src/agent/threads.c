@@ -149,10 +149,31 @@ static int64_t take_slot(struct agent_process *process, uint32_t tid, uint32_t p
     return slot;
 }
 
+/* Finds the thread's self-> variables, if the kernel shares them. Returns false if there is no
+ * room. */
+static bool claim_row(const struct environment *environment, uint32_t tid, uint8_t **row)
+{
+    const struct exchange_layout *layout = &environment->layout.exchange;
+
+    *row = NULL;
+    if (!layout->bucket_count)
+        return true;
+
+    uint64_t owner = exchange_owner(environment->pid_namespace, tid);
+    uint64_t first = exchange_bucket(owner, layout->bucket_count);
+    int index = exchange_claim((uint64_t *)(environment->exchange + layout->owners) + first, owner);
+
+    if (index != EXCHANGE_NO_ROW)
+        *row = environment->exchange + layout->rows + (first + (uint64_t)index) * layout->row_size;
+    return *row;
+}
+
 static struct firing *claim(struct agent_process *process, uint32_t tid, uint32_t predecessor)
 {
     struct environment *environment = &process->environment;
-    int64_t slot = take_slot(process, tid, predecessor);
+    uint8_t *row;
+    int64_t slot =
+        claim_row(environment, tid, &row) ? take_slot(process, tid, predecessor) : NO_SLOT;
 
     if (slot == NO_SLOT)
         return NULL;
@@ -173,6 +194,7 @@ static struct firing *claim(struct agent_process *process, uint32_t tid, uint32_
     firing->expected_tid = TID_UNCHECKED;
     firing->execute = dif_execute;
     firing->environment = environment;
+    firing->shared_row = row;
     calls_forget(firing);
     firing_adopt(firing, environment, environment->pid, tid);
     return firing;

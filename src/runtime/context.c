@@ -28,7 +28,8 @@ void firing_adopt(struct firing *firing, const struct environment *environment, 
     const struct layout *layout = &environment->layout;
 
     firing->environment = environment;
-    firing->globals = firing_shared_part(firing, layout->globals);
+    firing->globals = environment->exchange ? environment->exchange + layout->exchange.globals
+                                            : firing_shared_part(firing, layout->globals);
     firing->pid = pid;
     firing->serial = __atomic_add_fetch(&environment->control->thread_serial, 1, __ATOMIC_RELAXED);
     firing->random = environment_now(environment) ^ tid;
@@ -43,6 +44,14 @@ void firing_adopt(struct firing *firing, const struct environment *environment, 
     store_release(&firing->tid, tid);
 }
 
+static uint64_t clock_read_by(clock_reader *read_clock)
+{
+    struct timespec now = {0};
+
+    read_clock(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
 uint64_t environment_now(const struct environment *environment)
 {
     const struct clock *clock = &environment->control->clock;
@@ -50,6 +59,8 @@ uint64_t environment_now(const struct environment *environment)
 
     if (rate->scale && !environment->cycles_forbidden)
         return clock_convert(rate, system_cycles());
+    if (environment->read_clock && !environment->cycles_forbidden)
+        return clock_read_by(environment->read_clock);
     return environment->system_calls ? clock_from_kernel(CLOCK_MONOTONIC) : 0;
 }
 

@@ -27,6 +27,7 @@ struct jit_agent {
     uint64_t process;
     uint64_t threads;
     uint64_t control;
+    uint64_t exchange; /* 0 unless the script is split between the engines */
     uint32_t tid_offset;
     bool counts_cycles;
     bool has_rdpid;

@@ -140,6 +140,20 @@ static bool may_trust_fs(struct traced *traced)
     return true;
 }
 
+/* A probe in the vDSO would fire inside the firing that reads the clock. */
+static uint64_t find_clock(const struct traced *traced)
+{
+    size_t count;
+    const struct enabling *enablings = script_enablings(traced->tracing->setup.script, &count);
+
+    if (!machine_uses_vdso_clock(traced->tracing->machine))
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        if (enablings[i].probe->object && enablings[i].probe->object->is_vdso)
+            return 0;
+    return space_find_symbol(target_space(traced->target), "__vdso_clock_gettime");
+}
+
 static void describe(struct traced *traced, bool system_calls, struct agent_process *process)
 {
     struct environment *environment = &process->environment;
@@ -148,6 +162,8 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
 
     machine_describe_process(traced->tracing->machine, pid, environment);
     environment->control = (void *)traced->installed.agent.control;
+    environment->exchange = (void *)traced->installed.agent.exchange;
+    environment->read_clock = (clock_reader *)find_clock(traced);
     environment->space = traced->space_number;
     environment->system_calls = system_calls;
     environment->errno_offset = find_errno_offset(space);
@@ -237,6 +253,22 @@ static int map_agent(struct traced *traced, uint32_t slot_count, struct error *e
     return rc < 0 ? rc : ledger_note_mappings(&ledger, mappings, MAPPING_COUNT, err);
 }
 
+static int map_exchange(struct traced *traced, const struct split *split, struct error *err)
+{
+    struct ledger ledger = traced_ledger(traced);
+    struct tracee_mapping mapping = {.size = split->layout.size,
+                                     .protection = PROT_READ | PROT_WRITE,
+                                     .shared = true,
+                                     .descriptor = split->descriptor};
+    int rc = tracee_map(ledger.tracee, &mapping, 1, err);
+
+    if (rc < 0)
+        return rc;
+    traced->installed.agent.exchange = mapping.address;
+    mapping.shared = false; /* The ledger has to list it, as no file of dowse's leads to it. */
+    return ledger_note_mappings(&ledger, &mapping, 1, err);
+}
+
 /* With several threads this would block for a grace period, so only a new process does it. */
 static bool register_for_barriers(struct traced *traced)
 {
@@ -277,6 +309,8 @@ int traced_inject(struct traced *traced, struct error *err)
         slot_count = slot_limit;
 
     rc = map_agent(traced, slot_count, err);
+    if (rc == 0 && tracing->setup.split)
+        rc = map_exchange(traced, tracing->setup.split, err);
     if (rc == 0)
         rc = write_agent(traced, system_calls, slot_count, err);
     if (rc == 0)

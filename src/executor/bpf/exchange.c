@@ -48,10 +48,12 @@ static int make_maps(struct ebpf_machine *machine, struct split *split, struct e
 
 static void fill_control(struct ebpf_machine *machine)
 {
-    static const uint32_t agent_calls[] = {SYS_clock_gettime,
+    static const uint32_t agent_calls[] = {SYS_brk,
+                                           SYS_clock_gettime,
                                            SYS_futex,
                                            SYS_getpid,
                                            SYS_gettid,
+                                           SYS_membarrier,
                                            SYS_mremap,
                                            SYS_munmap,
                                            SYS_nanosleep,
