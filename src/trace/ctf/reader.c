@@ -14,7 +14,8 @@
 
 enum {
     READ_SIZE = 64 << 10,
-    MOST_METADATA = 1 << 30
+    MOST_METADATA = 1 << 30,
+    FIRST_FORMAT_CPUS = 1 << 13 /* higher numbers shared the files of lower ones */
 };
 
 /* What a recording's streams share. */
@@ -44,14 +45,18 @@ struct reader {
     const char *path;
     int fd;
     uint32_t first_place;
+    uint32_t cpu;      /* by the file's name */
+    uint64_t size;     /* when it was opened */
+    bool is_surplus;   /* the recording was closed, and its metadata does not list the file */
     uint64_t promised; /* the file's size by the metadata; 0 if it does not say */
 
     struct text window; /* part of the file */
     uint64_t window_offset;
     size_t next_packet; /* in the window */
     bool is_cut;        /* within this packet's content */
+    bool has_sought;    /* the beginning of the trace's window of time */
 
-    uint64_t discarded;
+    struct packet_header previous;
     struct event_thread thread;
     struct text scratch;
 };
@@ -97,6 +102,11 @@ static int fill_window(struct reader *reader, size_t size, struct error *err)
     return 0;
 }
 
+static int64_t date_of(const struct reader *reader, uint64_t clock)
+{
+    return (int64_t)(clock + (uint64_t)reader->recording.clock_offset);
+}
+
 static void enter_packet(struct reader *reader, const struct packet_header *header)
 {
     struct trace *trace = reader->recording.trace;
@@ -109,21 +119,28 @@ static void enter_packet(struct reader *reader, const struct packet_header *head
                                               .cpu = reader->thread.cpu,
                                               .serial = reader->thread.serial,
                                               .execname = reader->thread.execname};
-    if (header->discarded > reader->discarded) {
-        trace->losses.events += header->discarded - reader->discarded;
-        reader->discarded = header->discarded;
-    }
+    if (header->discarded > reader->previous.discarded &&
+        date_of(reader, header->end) >= trace->begin)
+        trace->losses.events += header->discarded - reader->previous.discarded;
+    reader->previous = *header;
     trace->bytes_read += header->packet_bits / 8;
 }
 
-static uint32_t next_place(const struct reader *reader)
+static uint32_t place_of(const struct reader *reader, uint64_t offset)
 {
-    return reader->first_place + (uint32_t)(reader->window_offset + reader->next_packet);
+    return reader->first_place + (uint32_t)offset;
 }
 
-static void read_header(const struct reader *reader, struct packet_header *header)
+static size_t header_size(const struct reader *reader)
 {
-    const char *bytes = reader->window.data + reader->next_packet;
+    return reader->recording.version > 1 ? sizeof(struct packet_header)
+                                         : sizeof(struct first_packet_header);
+}
+
+/* `bytes` are those at `offset` in the file. */
+static void read_header(const struct reader *reader, const char *bytes, uint64_t offset,
+                        struct packet_header *header)
+{
     struct first_packet_header old;
 
     if (reader->recording.version > 1) {
@@ -131,31 +148,99 @@ static void read_header(const struct reader *reader, struct packet_header *heade
         return;
     }
     memcpy(&old, bytes, sizeof(old));
-    *header =
-        (struct packet_header){old.magic,          old.checksum,
-                               next_place(reader), {.cpu = old.cpu, .pid = old.pid, .tid = old.tid},
-                               old.begin,          old.end,
-                               old.content_bits,   old.packet_bits,
-                               old.discarded};
+    *header = (struct packet_header){old.magic,
+                                     old.checksum,
+                                     place_of(reader, offset),
+                                     {.cpu = old.cpu, .pid = old.pid, .tid = old.tid},
+                                     old.begin,
+                                     old.end,
+                                     old.content_bits,
+                                     old.packet_bits,
+                                     old.discarded};
     memcpy(header->thread.execname, old.execname, sizeof(old.execname));
+}
+
+/* Whether a sound packet starts the page, and all its events are before the trace's window. */
+static bool is_early_page(const struct reader *reader, uint64_t page, struct packet_header *header)
+{
+    char bytes[PACKET_PAGE];
+    uint64_t offset = page * PACKET_PAGE;
+
+    if (pread(reader->fd, bytes, sizeof(bytes), (off_t)offset) != sizeof(bytes))
+        return false;
+    read_header(reader, bytes, offset, header);
+
+    size_t content = header->content_bits / 8;
+    return header->magic == PACKET_MAGIC && header->place == place_of(reader, offset) &&
+           content >= header_size(reader) && content <= sizeof(bytes) &&
+           packet_checksum(bytes, content) == header->checksum &&
+           date_of(reader, header->end) < reader->recording.trace->begin;
+}
+
+/* Time never goes back in a file, and nearly every page starts with a packet, so this bisects. */
+static void seek_window(struct reader *reader)
+{
+    const uint64_t current = (reader->window_offset + reader->next_packet) / PACKET_PAGE;
+    struct packet_header found = {0};
+    uint64_t early = current;
+
+    reader->has_sought = true;
+    for (uint64_t late = reader->size / PACKET_PAGE; late > early + 1;) {
+        uint64_t middle = early + (late - early) / 2;
+        struct packet_header header;
+
+        if (is_early_page(reader, middle, &header)) {
+            early = middle;
+            found = header;
+        } else {
+            late = middle;
+        }
+    }
+    if (early == current || lseek(reader->fd, (off_t)(early * PACKET_PAGE), SEEK_SET) < 0)
+        return;
+    reader->recording.trace->bytes_read += (early - current) * PACKET_PAGE;
+    reader->previous = (struct packet_header){.discarded = found.discarded};
+    reader->window_offset = early * PACKET_PAGE;
+    reader->window.length = reader->next_packet = 0;
+}
+
+/* Format 1 does not give a packet's place, but its time and its CPU tell most of that. */
+static bool is_in_place(const struct reader *reader, const struct packet_header *header,
+                        uint64_t offset)
+{
+    if (reader->recording.version > 1)
+        return header->place == place_of(reader, offset);
+    if (header->begin < reader->previous.end)
+        return false;
+    return header->content_bits / 8 == header_size(reader) ||
+           (header->thread.cpu % FIRST_FORMAT_CPUS == reader->cpu &&
+            (header->begin != reader->previous.begin ||
+             header->checksum != reader->previous.checksum));
 }
 
 /* Returns 1, or 0 at the end of the file. */
 __attribute__((noinline)) static int next_packet(struct reader *reader, struct error *err)
 {
     struct packet_header header;
-    size_t head =
-        reader->recording.version > 1 ? sizeof(header) : sizeof(struct first_packet_header);
+    size_t head = header_size(reader);
+
+    if (reader->recording.trace->begin != INT64_MIN && !reader->has_sought && !reader->is_cut)
+        seek_window(reader);
+
+    uint64_t offset = reader->window_offset + reader->next_packet;
     int rc = reader->is_cut ? cut_short(reader, err) : fill_window(reader, head, err);
     size_t available = reader->window.length - reader->next_packet;
 
     if (rc < 0)
         return rc;
-    if (available == 0 && reader->window_offset + reader->next_packet >= reader->promised)
+    if (available == 0 && offset >= reader->promised)
         return 0;
+    if (reader->is_surplus || (reader->promised && offset >= reader->promised))
+        return damaged(reader, reader->next_packet, "the recording did not write what is there",
+                       err);
     if (available < head)
         return cut_short(reader, err);
-    read_header(reader, &header);
+    read_header(reader, reader->window.data + reader->next_packet, offset, &header);
 
     size_t content = header.content_bits / 8;
     size_t size = header.packet_bits / 8;
@@ -171,7 +256,7 @@ __attribute__((noinline)) static int next_packet(struct reader *reader, struct e
     if (available >= content &&
         packet_checksum(reader->window.data + start, content) != header.checksum)
         return damaged(reader, start, "the packet there fails its checksum", err);
-    if (header.place != next_place(reader))
+    if (!is_in_place(reader, &header, offset))
         return damaged(reader, start, "the packet there belongs elsewhere", err);
     reader->is_cut = available < size;
     reader->base.run.next = reader->window.data + start + head;
@@ -220,7 +305,7 @@ static int next(struct trace_source *source, struct error *err)
     run->clock = packet_event_time(run->next, run->clock);
     run->next = source->packed + size;
     source->event.class = &class->base;
-    source->event.time = (int64_t)(run->clock + (uint64_t)reader->recording.clock_offset);
+    source->event.time = date_of(reader, run->clock);
     return 1;
 }
 
@@ -260,15 +345,24 @@ static void destroy(struct trace_source *source)
     text_release(&reader->scratch);
 }
 
-/* A file that will not open is damage: the others are still read. */
-static int add_reader(const struct recording *recording, const char *name, uint64_t promised,
-                      struct error *err)
+static uint64_t promised_size(const struct metadata *metadata, const char *name)
 {
+    for (size_t i = 0; i < metadata->streams.count; i++)
+        if (strcmp(metadata->streams.items[i].file, name) == 0)
+            return metadata->streams.items[i].size;
+    return 0;
+}
+
+/* A file that will not open is damage: the others are still read. */
+static int add_reader(const struct recording *recording, const struct metadata *metadata,
+                      const char *name, struct error *err)
+{
+    uint64_t promised = promised_size(metadata, name);
     static const struct trace_source_operations operations = {
         .next = next, .load = load, .visit = visit, .destroy = destroy, .print = print};
     struct trace *trace = recording->trace;
     struct reader *reader = arena_alloc(&trace->arena, sizeof(*reader));
-    const char *path = name ? arena_printf(&trace->arena, "%s/%s", recording->path, name) : NULL;
+    const char *path = arena_printf(&trace->arena, "%s/%s", recording->path, name);
     struct stat status;
 
     if (!reader || !path)
@@ -281,6 +375,8 @@ static int add_reader(const struct recording *recording, const char *name, uint6
                               .window.is_page_aligned = true,
                               .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
                               .first_place = packet_first_place(name),
+                              .cpu = (uint32_t)strtoul(name + strlen(STREAM_FILE_PREFIX), NULL, 10),
+                              .is_surplus = metadata->streams.count && !promised,
                               .promised = promised};
     if (reader->fd < 0 && errno == ENOENT && !promised) /* A running recorder has dropped it. */
         return 0;
@@ -289,21 +385,13 @@ static int add_reader(const struct recording *recording, const char *name, uint6
         return 0;
     }
     if (fstat(reader->fd, &status) == 0)
-        trace->bytes += (uint64_t)status.st_size;
+        trace->bytes += reader->size = (uint64_t)status.st_size;
     return trace_add_source(trace, &reader->base) < 0 ? error_no_memory(err) : 0;
 }
 
 static int is_stream(const struct dirent *entry)
 {
     return strncmp(entry->d_name, STREAM_FILE_PREFIX, strlen(STREAM_FILE_PREFIX)) == 0;
-}
-
-static uint64_t promised_size(const struct metadata *metadata, const char *name)
-{
-    for (size_t i = 0; i < metadata->streams.count; i++)
-        if (strcmp(metadata->streams.items[i].file, name) == 0)
-            return metadata->streams.items[i].size;
-    return 0;
 }
 
 /* The files that are there, then those that the metadata names and are not. */
@@ -321,7 +409,7 @@ static int add_streams(const struct recording *recording, const struct metadata 
         const char *name = entries[i]->d_name;
 
         if (rc == 0)
-            rc = add_reader(recording, name, promised_size(metadata, name), err);
+            rc = add_reader(recording, metadata, name, err);
         free(entries[i]);
     }
     free((void *)entries);
