@@ -200,19 +200,30 @@ static int declare_events(struct file *file)
     return 0;
 }
 
+/* libtracecmd 1.3 crashes in closing a handle whose data it has refused, so that one stays open. */
+static int refuse_data(struct tracecmd_input *top, const char *path, struct error *err)
+{
+    static struct tracecmd_input *volatile abandoned; /* where a leak checker sees it */
+
+    abandoned = top;
+    (void)abandoned;
+    return error_set(err, -EBADMSG,
+                     "%s is cut short or damaged: libtracecmd cannot find its events", path);
+}
+
 static int add_buffers(struct file *file, struct tracecmd_input *top, struct error *err)
 {
     int state = tracecmd_init_data(top);
 
     file->formats = tracecmd_get_tep(top);
+    if (state < 0 || tep_get_cpus(file->formats) > MOST_CPUS)
+        return refuse_data(top, file->path, err);
+    if (keep_buffer(file, top) < 0)
+        return error_no_memory(err);
     if (state > 0)
         return error_set(err, -ENOTSUP,
                          "%s holds a latency tracer's text, and no events; print it with: "
                          "trace-cmd report",
-                         file->path);
-    if (state < 0 || tep_get_cpus(file->formats) > MOST_CPUS)
-        return error_set(err, -EBADMSG,
-                         "%s is cut short or damaged: libtracecmd cannot find its events",
                          file->path);
     if (declare_events(file) < 0 || add_cpus(file, top) < 0)
         return error_no_memory(err);
@@ -252,7 +263,7 @@ int ftrace_open(struct trace *trace, const char *path, struct error *err)
         return error_set(err, -EBADMSG,
                          "%s is cut short or damaged: libtracecmd cannot read its headers", path);
 
-    int rc = keep_buffer(file, top) < 0 ? error_no_memory(err) : add_buffers(file, top, err);
+    int rc = add_buffers(file, top, err);
     leave_file(file);
     return rc;
 }
