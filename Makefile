@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 MESON_FLAGS ?=
 TEST_FLAGS ?=
 ROWS ?=
-FUZZ_TARGETS ?= compiler recording verifier
+FUZZ_TARGETS ?= compiler ctf2 recording tsdl verifier
 FUZZ_SECONDS ?= 600
 SOAK_ROUNDS ?= 1000
 

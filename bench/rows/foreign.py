@@ -1,4 +1,4 @@
-"""What it costs to run a script over an LTTng trace, beside babeltrace2 reading it."""
+"""What it costs to run a script over a stored trace, beside babeltrace2 reading it."""
 
 from pathlib import Path
 
@@ -6,8 +6,10 @@ from .. import tracers
 from ..row import Measure, Row, Target
 from ..workshop import Workshop, expect
 from .events import as_own_user, lttng_session, with_lttng
+from .recording import EVENT, recording
 
 COUNT = "bench:::work { @[args->key] = count(); }"
+TWO = EVENT + " { @[args->key] = count(); @serials[args->key] = max(args->serial); }"
 BATCH = 100_000
 
 
@@ -52,9 +54,46 @@ def at_size(millions: int) -> Row:
         f"a keyed count over an LTTng-UST trace of {millions} million events",
         "ms",
         {"dowse": by_dowse(events), "babeltrace2": by_babeltrace(events)},
-        [Target("dowse", "babeltrace2", at_most=1.2)],
+        [Target("babeltrace2", "dowse", at_least=20)],
         seconds=8,
     )
 
 
-ROWS = [at_size(1), at_size(10)]
+def memory(events: int) -> Measure:
+    return lambda workshop: workshop.peak_megabytes(
+        [workshop.dowse, "replay", str(lttng_trace(workshop, events)), "-qn", COUNT]
+    )
+
+
+def two_aggregations(workshop: Workshop) -> float:
+    run = workshop.run([workshop.dowse, "replay", str(recording(workshop, 4_000_000)), "-qn", TWO])
+    counts, greatest = run.stdout.strip().split("\n\n")
+    expect("events", tracers.dowse_total(counts), 4_000_000)
+    expect("keys", len(greatest.splitlines()), len(counts.splitlines()))
+    return run.milliseconds
+
+
+def recording_by_babeltrace(workshop: Workshop) -> float:
+    program = tracers.require_program("babeltrace2")
+    return workshop.run([program, "-odummy", str(recording(workshop, 4_000_000))]).milliseconds
+
+
+ROWS = [
+    Row(
+        "replay-two-4",
+        "two keyed aggregations over a recording of 4 million events, with start-up",
+        "ms",
+        {"dowse": two_aggregations, "babeltrace2": recording_by_babeltrace},
+        [Target("babeltrace2", "dowse", at_least=20)],
+        seconds=5,
+    ),
+    at_size(1),
+    at_size(10),
+    Row(
+        "replay-foreign-memory",
+        "peak resident memory of `replay-foreign`",
+        "MB",
+        {f"dowse, {size} million": memory(size * 1_000_000) for size in (1, 10)},
+        [Target("dowse, 10 million", "dowse, 1 million", at_most=1.1)],
+    ),
+]

@@ -1,7 +1,9 @@
 # Any build of the tests compiles these, so that they keep up; scripts/fuzz also links them.
 fuzz_targets = {
   'compiler': files('compiler.c'),
-  'recording': files('recording.c'),
+  'ctf2': files('ctf2.c', 'folder.c'),
+  'recording': files('recording.c', 'folder.c'),
+  'tsdl': files('tsdl.c', 'folder.c'),
   'verifier': files('verifier.c') + random_programs,
 }
 
@@ -14,6 +16,6 @@ foreach name, target_sources : fuzz_targets
       link_args: '-fsanitize=fuzzer',
     )
   else
-    static_library('fuzz_' + name, target_sources[0], dependencies: core)
+    static_library('fuzz_' + name, target_sources, dependencies: core)
   endif
 endforeach

@@ -212,8 +212,77 @@ def test_progress_is_shown_only_on_a_terminal(dowse_once):
     assert (plain.stdout, plain.stderr) == ("30000\n", "")
 
 
-@pytest.mark.parametrize("path, words", [("absent", "No such file"), (".", "not a CTF trace")])
-def test_what_is_no_trace_is_refused(dowse_once, path, words):
+def test_events_larger_than_what_is_read_at_once(dowse_once):
+    event = 'event { name = "big"; fields := struct { string s; u32 n; u16 a[n]; u8 last; }; };'
+    sizes = [5, 131000, 70, 900000, 3]
+    data = b"".join(b"x" * n + struct.pack("<xI", n) + bytes(2 * n) + b"\7" for n in sizes)
+    write_trace(dowse_once.sandbox, event, data, clock="")
+    result = dowse_once.run("replay", "trace", "-qn", 'big { printf("%d %d ", arg1, arg3); }')
+    assert result.stdout.split() == [word for n in sizes for word in (str(n), "7")]
+
+
+def test_more_streams_than_descriptors(dowse_once):
+    streams = {f"s{n}": Stream([n, 200 + n], 1, instance=n).data for n in range(200)}
+    write_folder(dowse_once.sandbox, "trace", {"metadata": METADATA, **streams})
+    line = f"ulimit -n 64; {dowse_once.path} replay trace -qn 'line {{ @ = sum(args->n); }}'"
+    assert dowse_once.sandbox.run("sh", "-c", line).stdout.split() == [str(sum(range(400)))]
+
+
+def test_tsdl_declarations(dowse_once):
+    declarations = r"""
+        env { size = 2; };
+        typealias integer { size = 0x10; byte_order = network; } := unsigned short;
+        typealias u8 := int;
+        typedef unsigned short pair[env.size], one;
+        enum side { "left", _right = 0b11, };
+        variant way { pair left; struct { typealias i8 := one; one x; } _right; };
+        struct row { enum side s; variant way <s> w; } align(16); // a comment
+        event { name = "a\x62\143"; fields := struct {
+            u8 _n; struct row rows[event.fields._n]; const one grid[2][1];
+        }; };"""
+    write_trace(dowse_once.sandbox, declarations, b"\2?\0\0\1\0\2?\3\xff\0\5\0\6", clock="")
+    assert dowse_once.run("replay", "trace").stdout == (
+        'abc: { n = 2, rows = [ { s = "left" (0), w = { left = [ 1, 2 ] } }, '
+        '{ s = "_right" (3), w = { right = { x = -1 } } } ], grid = [ [ 5 ], [ 6 ] ] }\n'
+    )
+
+
+DOUBLING = "".join(f"struct s{n + 1} {{ struct s{n} a, b; }};" for n in range(50))
+
+
+@pytest.mark.parametrize(
+    "declarations, reason",
+    [
+        ("struct s0 { u8 a; };" + DOUBLING, "too many fields"),
+        ("struct a {" + "struct {" * 9999, "cut short"),
+        ("typedef u8 t" + "[1]" * 9999 + ";", "nested too deeply"),
+        ("event { fields := struct { u8 a; struct { } e[4000000000]; }; };", "take no room"),
+        ("event { name = empty; };", "an event takes no room"),
+    ],
+    ids=["doubling", "nested", "dimensions", "empty elements", "empty event"],
+)
+def test_metadata_that_would_take_for_ever_is_refused(dowse_once, declarations, reason):
+    write_trace(dowse_once.sandbox, declarations, b"\1", clock="")
+    result = dowse_once.run("replay", "trace")
+    assert result.status == 1 and reason in result.stderr
+
+
+@pytest.mark.parametrize(
+    "path, content, words",
+    [
+        ("absent", None, "No such file"),
+        (".", None, "not a CTF trace"),
+        ("perf.data", b"PERFILE2" + bytes(96), "perf data convert --all --to-ctf"),
+        ("metadata", METADATA, "give the folder that holds it"),
+        ("t.tgz", b"\x1f\x8b\x08", "compressed with gzip; unpack it"),
+        ("trace.txt", "# tracer: nop\n", "trace-cmd extract"),
+        ("notes", "Monday", "of no kind that dowse knows"),
+        ("nothing", "", "is empty"),
+    ],
+)
+def test_what_is_no_trace_is_named(dowse_once, path, content, words):
+    if content is not None:
+        dowse_once.sandbox.write(path, content)
     result = dowse_once.run("replay", path)
     assert result.status == 1
     assert words in result.stderr
