@@ -31,6 +31,17 @@ static const uint8_t shifts_arguments[] = {0x4d, 0x89, 0xc2};
  */
 static const uint8_t is_cancellable[] = {0x49, 0x89, 0xfb, 0x48, 0x89, 0xf0};
 
+/*
+ * `mov rax, 15`, in the code to which signal handlers return. Unwinders know it by its bytes, and
+ * its unwind entry starts a byte early, so that it decodes as something else.
+ */
+static const uint8_t returns_from_signal[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0};
+
+static bool ends_with(struct bytes bytes, const uint8_t *end, size_t size)
+{
+    return bytes.size >= size && !memcmp(bytes.data + bytes.size - size, end, size);
+}
+
 static bool has_number(const struct call_numbers *numbers, uint32_t number)
 {
     for (size_t i = 0; i < numbers->count; i++)
@@ -178,6 +189,7 @@ static int hook_segment(struct plan *plan, const struct object *object, uint64_t
         struct bytes lead_in = {text.data + at - size, size};
 
         if ((!wanted->is_exhaustive && !looks_wanted(wanted, lead_in)) ||
+            ends_with(lead_in, returns_from_signal, sizeof(returns_from_signal)) ||
             !may_be_code(object, start + at))
             continue;
 
