@@ -179,7 +179,7 @@ static void fire(struct firing *firing, const struct cpu_registers *cpu, const s
     store_relaxed(&firing->stack_pointer, stack_pointer);
     compiler_barrier();
     firing->table = load_acquire(&control->table);
-    if (firing->table) {
+    if (firing->table && !environment_is_stopped(firing->environment)) {
         firing->cpu = cpu;
         firing->pc = site->address;
         dispatch(firing, site);

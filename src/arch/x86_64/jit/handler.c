@@ -131,6 +131,11 @@ static void emit_begin_firing(struct fuser *fuser, uint32_t stopped)
     EMIT(assembler, TEST, reg(RAX), reg(RAX));
     JUMP(assembler, JZ, stopped);
     EMIT(assembler, MOV, FIRING(table), reg(RAX));
+    if (!fuser->agent->exchange)
+        return;
+    EMIT(assembler, MOV, reg(RAX), imm(fuser->agent->exchange));
+    EMIT(assembler, CMP, mem(RAX, offsetof(struct exchange, has_stopped), 8), imm(0));
+    JUMP(assembler, JNZ, stopped);
 }
 
 static struct operand saved_register(const struct fuser *fuser, enum gpr gpr)
