@@ -5,7 +5,7 @@ import platform
 import re
 from pathlib import Path
 
-from .row import Outcome, Target
+from .row import Outcome, Spread, Target
 
 PAGE = Path(__file__).resolve().parents[1] / "docs/performance.md"
 FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.S)
@@ -16,10 +16,30 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
 
+def spread(value: Spread, unit: str) -> str:
+    bounds = f" ({number(value.low)} to {number(value.high)})" if value.low != value.high else ""
+    return f"{number(value.middle)}{unit}{bounds}"
+
+
 def figure(outcome: Outcome, name: str) -> str:
     if name in outcome.absent:
         return outcome.absent[name]
-    return f"{number(outcome.figures[name])} {outcome.row.unit}"
+    value, unit = outcome.figure(name), outcome.row.unit
+    if outcome.row.baseline and value.low <= 0:
+        return f"within the noise of {number(max(value.high, -value.low))} {unit}"
+    return spread(value, f" {unit}")
+
+
+def verdict(target: Target, value: Spread) -> str:
+    """A target is met or missed only if the middle half of the rounds agree."""
+    if target.at_most is not None:
+        bound, words, met = target.at_most, "at most", value.high <= target.at_most
+    elif target.at_least is not None:
+        bound, words, met = target.at_least, "at least", value.low >= target.at_least
+    else:
+        return "; inconclusive" if target.over and value.includes(1) else ""
+    result = "inconclusive" if value.includes(bound) else "met" if met else "MISSED"
+    return f"; target {words} {bound:g}: {result}"
 
 
 def judge(outcome: Outcome, target: Target) -> tuple[str, str]:
@@ -27,15 +47,12 @@ def judge(outcome: Outcome, target: Target) -> tuple[str, str]:
     subject = f"{target.of} / {target.over}" if target.over else target.of
     if target.of in outcome.absent or target.over in outcome.absent:
         return subject, "not measured"
-    value = outcome.figures[target.of] / (outcome.figures[target.over] if target.over else 1)
-    unit = "x" if target.over else f" {outcome.row.unit}"
-    if target.at_most is not None:
-        met, bound = value <= target.at_most, f"at most {target.at_most:g}"
-    elif target.at_least is not None:
-        met, bound = value >= target.at_least, f"at least {target.at_least:g}"
-    else:
-        return subject, f"{number(value)}{unit}"
-    return subject, f"{number(value)}{unit} (target {bound}{unit}: {'met' if met else 'MISSED'})"
+    if not target.over:
+        return subject, figure(outcome, target.of) + verdict(target, outcome.figure(target.of))
+    ratio = outcome.ratio(target.of, target.over)
+    if not ratio:
+        return subject, "inconclusive"
+    return subject, spread(ratio, "x") + verdict(target, ratio)
 
 
 def machine() -> str:
@@ -48,9 +65,9 @@ def machine() -> str:
 def as_text(outcome: Outcome) -> str:
     lines = {name: figure(outcome, name) for name in outcome.row.contenders}
     for target in outcome.row.targets:
-        if target.of in outcome.figures:
-            subject, verdict = judge(outcome, target)
-            lines[subject] = verdict
+        if target.of not in outcome.absent:
+            subject, text = judge(outcome, target)
+            lines[subject] = text
     body = "".join(f"    {subject:45} {text}\n" for subject, text in lines.items())
     return f"{outcome.row.name}: {outcome.row.title}\n{body}"
 

@@ -9,10 +9,12 @@ from . import (
     percentiles,
     probe_cost,
     process_trees,
+    reads,
     recording,
     start_up,
 )
 
-ROWS = [*probe_cost.ROWS, *percentiles.ROWS, *events.ROWS, *recording.ROWS, *foreign.ROWS]
+ROWS = [*probe_cost.ROWS, *reads.ROWS]
+ROWS += [*percentiles.ROWS, *events.ROWS, *recording.ROWS, *foreign.ROWS]
 ROWS += [*start_up.ROWS, *live_process.ROWS, *process_trees.ROWS, *large_scripts.ROWS]
 ROWS += kernel.ROWS

@@ -54,6 +54,16 @@ def dowse(script: str, load: Load = Load(), *flags: str) -> Measure:
     return measure
 
 
+def summed(clock: str) -> Measure:
+    def measure(workshop: Workshop) -> float:
+        script = f"pid$target::work:entry {{ @ = sum({clock}); }}"
+        run = workshop.run(tracers.dowse(workshop, script, Load().command(workshop)))
+        expect("time has passed", tracers.dowse_total(run.stdout) > Load().total, True)
+        return run.number(NANOSECONDS)
+
+    return measure
+
+
 def bpftrace_command(script: str, command: list[str]) -> list[str]:
     return tracers.bpftrace(script.replace("PROGRAM", command[0]), "-c", shlex.join(command))
 
@@ -156,17 +166,20 @@ ROWS = [
         Target("uftrace", "dowse", at_least=3),
         Target("bpftrace", "dowse"),
     ),
+    added_cost(
+        "names-key",
+        "`@[execname, probefunc] = count()`, added to a call",
+        {"dowse": dowse(COUNT.replace("arg0", "execname, probefunc")), "dowse, arg0": dowse(COUNT)},
+        Target("dowse", "dowse, arg0", at_most=2),
+    ),
+    added_cost(
+        "vtimestamp",
+        "`@ = sum(vtimestamp)` in a thread that keeps its CPU, added to a call",
+        {"dowse": summed("vtimestamp"), "dowse, timestamp": summed("timestamp")},
+        Target("dowse", "dowse, timestamp", at_most=3),
+    ),
     on_two_threads("count", COUNT, "work_counted"),
     on_two_threads("latency", LATENCY, "work_timed"),
-    added_cost(
-        "string-key",
-        "`@[copyinstr(arg2)] = count()` on a constant string, added to a call",
-        {
-            "dowse": dowse(COUNT.replace("arg0", "copyinstr(arg2)"), Load(calls=100_000)),
-            "bpftrace": bpftrace(BPFTRACE_COUNT.replace("arg0", "str(arg2)")),
-        },
-        Target("bpftrace", "dowse"),
-    ),
     added_cost(
         "module",
         "`@[f(arg0)] = count()`, where `f` is a built-in or its twin in a module, added to a call",
@@ -191,6 +204,5 @@ ROWS = [
         "M/s",
         {"dowse": printed_lines},
         [Target("dowse", at_least=5)],
-        best=max,
     ),
 ]

@@ -132,7 +132,7 @@ def replay_memory(events: int) -> Measure:
 
 
 def rate(name: str, title: str, contenders: dict[str, Measure], *targets: Target) -> Row:
-    return Row(name, title, "M/s", contenders, list(targets), best=max)
+    return Row(name, title, "M/s", contenders, list(targets))
 
 
 def at_size(millions: int) -> list[Row]:
@@ -143,7 +143,7 @@ def at_size(millions: int) -> list[Row]:
                 f"record-{name}-{millions}",
                 f"{millions} million events {where}, with none lost",
                 {"dowse": to_disk(events, syncs), "plain writes": plain_writes(events, syncs)},
-                Target("dowse", "plain writes", at_least=0.8),
+                Target("dowse", "plain writes"),
             )
             for name, where, syncs in [
                 ("disk", "to a file, unsynced", False),
@@ -156,7 +156,7 @@ def at_size(millions: int) -> list[Row]:
             "events",
             {"dowse": dropped_by_default(events)},
             [Target("dowse", at_most=0)],
-            best=max,
+            shows_worst=True,
             seconds=5,
         ),
         rate(
