@@ -26,6 +26,7 @@ bool translator_locate(const struct translator *translator, uint64_t address, ui
     const struct layout *layout = translator->jit->layout;
     uint64_t offset = (uint32_t)address;
     struct extent extent;
+    enum gpr base = RBX;
 
     if (!address_is_own(address))
         return false;
@@ -38,9 +39,14 @@ bool translator_locate(const struct translator *translator, uint64_t address, ui
         break;
     case REGION_THREAD:
         extent = layout->thread_variables;
+        if (layout->exchange.bucket_count) { /* They are in the thread's row of the exchange. */
+            extent.offset = 0;
+            base = RCX;
+        }
         break;
     case REGION_GLOBAL:
         extent = (struct extent){0, layout->globals.size};
+        base = RCX;
         break;
     default:
         return false;
@@ -48,8 +54,7 @@ bool translator_locate(const struct translator *translator, uint64_t address, ui
     if (size > extent.size || offset > extent.size - size ||
         extent.offset + offset + size > INT32_MAX)
         return false;
-    *out = mem(address_region(address) == REGION_GLOBAL ? RCX : RBX, extent.offset + offset,
-               (uint32_t)size);
+    *out = mem(base, extent.offset + offset, (uint32_t)size);
     return true;
 }
 
@@ -94,7 +99,8 @@ unsigned translator_choose_kept(struct translator *translator)
             variable->value.size == sizeof(uint64_t) &&
             translator_locate(translator,
                               address_make(dif_scope_region(variable->scope), variable->offset),
-                              sizeof(uint64_t), &place))
+                              sizeof(uint64_t), &place) &&
+            place.base == RBX)
             gprs |= keep(translator, place);
     }
     return gprs;
@@ -126,7 +132,8 @@ static bool access_at(struct translator *translator, uint64_t address, uint32_t 
     if (!translator_locate(translator, address, size, &place))
         return false;
     if (place.base == RCX)
-        EMIT(translator->assembler, MOV, reg(RCX), FIRING(globals));
+        EMIT(translator->assembler, MOV, reg(RCX),
+             address_region(address) == REGION_GLOBAL ? FIRING(globals) : FIRING(shared_row));
 
     const struct kept_word *kept = find_kept(translator, place);
     bool is_kept = kept && kept->place.value == place.value && kept->place.size == size;
