@@ -4,6 +4,11 @@
  * A call NAME(a, b) that is no built-in means __call_NAME[a, b].
  */
 
+inline string cwd = working_directory();
+inline uint64_t cgroupid = cgroup_id();
+inline string cgrouppath = cgroup_path();
+inline uint64_t elapsed = since_start(timestamp);
+
 inline string __call_d_path[struct path *P] = __path[P->dentry, P->mnt];
 
 /* dowse defines __error_text and __time_zone from its C library. */

@@ -11,6 +11,7 @@
 
 enum {
     LAST_SIGNAL = 64,
+    LONGEST_PATH = 4096,
 };
 
 int32_t builtin_rand_0(struct dowse_call *call)
@@ -33,6 +34,46 @@ int32_t builtin_progenyof_1(struct dowse_call *call, int32_t pid)
             return 1;
     }
     return call->firing->pid == (uint32_t)pid;
+}
+
+/* A path that is longer than the result goes by way of scratch space, to be cut there. */
+bool builtin_working_directory_0(struct dowse_call *call)
+{
+    if (!firing_may_call_system(call->firing))
+        return false;
+
+    int64_t size = system_call(SYS_getcwd, (uintptr_t)call->result, call->room + 1);
+
+    if (size > 0) {
+        call->length = (uint32_t)size - 1;
+        return true;
+    }
+
+    uint64_t scratch = size == -ERANGE ? firing_allocate(call->firing, LONGEST_PATH) : 0;
+    char *path = scratch ? firing_borrow(call->firing, scratch, LONGEST_PATH, ACCESS_WRITE) : NULL;
+
+    if (!path || system_call(SYS_getcwd, (uintptr_t)path, LONGEST_PATH) < 0)
+        return dowse_fault(call, FAULT_ILLEGAL_OPERATION, (uint64_t)size);
+    return builtin_copyinstr_1(call, scratch);
+}
+
+uint64_t builtin_cgroup_id_0(struct dowse_call *call)
+{
+    return firing_is_live(call->firing) ? call->firing->environment->cgroup_id : 0;
+}
+
+bool builtin_cgroup_path_0(struct dowse_call *call)
+{
+    for (const char *next = call->firing->environment->cgroup_path; *next; next++)
+        dowse_put(call, *next);
+    return firing_is_live(call->firing);
+}
+
+uint64_t builtin_since_start_1(struct dowse_call *call, uint64_t timestamp)
+{
+    uint64_t start = call->firing->environment->control->clock.start;
+
+    return timestamp > start ? timestamp - start : 0;
 }
 
 /* Sent at once, the signal could stop or end the thread before its clause's record is made. */

@@ -44,6 +44,8 @@ struct environment {
     uint32_t recorded_cpu;
     int64_t errno_offset; /* from the thread pointer; 0 if unknown */
     char execname[EXECNAME_SIZE];
+    uint64_t cgroup_id;
+    char cgroup_path[512];
     uint32_t ancestors[32]; /* the parent first; a zero ends a shorter list */
 
     /* For a script that is split between the engines; otherwise NULL. */

@@ -34,6 +34,7 @@ struct clock {
     struct clock_rate rates[2]; /* dowse writes the other one, then changes `current` */
     uint32_t current;
     int64_t wall_offset;
+    uint64_t start; /* the timestamp of BEGIN */
 };
 
 enum stop_reason {

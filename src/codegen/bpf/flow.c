@@ -77,6 +77,7 @@ static unsigned helper_parameters(int32_t helper)
     case BPF_FUNC_get_smp_processor_id:
     case BPF_FUNC_get_current_pid_tgid:
     case BPF_FUNC_get_current_uid_gid:
+    case BPF_FUNC_get_current_cgroup_id:
     case BPF_FUNC_get_current_task:
     case BPF_FUNC_get_current_task_btf:
         return 0;

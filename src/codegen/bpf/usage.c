@@ -24,12 +24,10 @@ static unsigned call_usage(const struct builtin *builtin)
         const char *name;
         unsigned usage;
     } calls[] = {
-        {"alloca", EBPF_USES_SCRATCH},
-        {"copyin", EBPF_USES_SCRATCH},
-        {"kernel_stack", EBPF_USES_KERNEL_STACK},
-        {"progenyof", EBPF_USES_TASK},
-        {"speculation", EBPF_USES_SPECULATION},
-        {"user_stack", EBPF_USES_USER_STACK},
+        {"alloca", EBPF_USES_SCRATCH},        {"cgroup_path", EBPF_USES_TASK},
+        {"copyin", EBPF_USES_SCRATCH},        {"kernel_stack", EBPF_USES_KERNEL_STACK},
+        {"progenyof", EBPF_USES_TASK},        {"speculation", EBPF_USES_SPECULATION},
+        {"user_stack", EBPF_USES_USER_STACK}, {"working_directory", EBPF_USES_TASK},
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {

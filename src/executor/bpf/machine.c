@@ -5,6 +5,7 @@
 
 #include "executor/bpf/state.h"
 #include "executor/delivery.h"
+#include "runtime/clock.h"
 #include "runtime/system.h"
 
 enum {
@@ -142,6 +143,8 @@ int ebpf_machine_fire(struct ebpf_machine *machine, const struct probe *probe,
                                         .ctx_in = arguments ? arguments : zeros,
                                         .ctx_size_in = sizeof(zeros)};
 
+    if (probe->kind == PROBE_BEGIN)
+        machine->control->start = clock_from_kernel(CLOCK_MONOTONIC);
     if (probe->id >= machine->probes.count || machine->probes.items[probe->id].program <= 0)
         return 0;
     if (bpf_prog_test_run_opts(machine->probes.items[probe->id].program, &options) < 0)

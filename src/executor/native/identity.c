@@ -1,9 +1,11 @@
 #include "executor/native/identity.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "arch/processor.h"
 #include "base/vector.h"
@@ -59,12 +61,40 @@ static uint64_t read_pid_namespace(int pid)
     return stat(procfs_path(path, pid, "ns/pid"), &status) == 0 ? status.st_ino : 0;
 }
 
+/* A cgroup's id is the inode of its folder. With version 1 mounted too, those are in "unified". */
+static uint64_t find_cgroup_id(const char *path)
+{
+    bool is_alone = access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0;
+    char folder[PATH_MAX];
+    struct stat status;
+
+    snprintf(folder, sizeof(folder), "/sys/fs/cgroup%s%s", is_alone ? "" : "/unified", path);
+    return stat(folder, &status) == 0 ? status.st_ino : strcmp(path, "/") == 0;
+}
+
+/* A kernel lists version 2 only once that has been mounted. Until then all are in its root. */
+static void read_cgroup(uint32_t pid, struct environment *environment)
+{
+    FILE *file = open_entry(pid, "cgroup");
+    char line[sizeof(environment->cgroup_path)];
+
+    strcpy(environment->cgroup_path, "/");
+    while (file && fgets(line, sizeof(line), file))
+        if (strncmp(line, "0::", strlen("0::")) == 0)
+            snprintf(environment->cgroup_path, sizeof(environment->cgroup_path), "%.*s",
+                     (int)strcspn(line + strlen("0::"), "\n"), line + strlen("0::"));
+    if (file)
+        fclose(file);
+    environment->cgroup_id = find_cgroup_id(environment->cgroup_path);
+}
+
 void identity_read(int pid, struct environment *environment)
 {
     uint32_t *ancestors = environment->ancestors;
     uint32_t ignored;
 
     read_name((uint32_t)pid, environment->execname);
+    read_cgroup((uint32_t)pid, environment);
     read_ids((uint32_t)pid, &environment->ppid, &environment->uid, &environment->gid);
     memset(environment->ancestors, 0, sizeof(environment->ancestors));
     ancestors[0] = environment->ppid;

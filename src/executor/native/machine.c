@@ -260,6 +260,10 @@ void machine_fire(struct machine *machine, const struct probe *probe,
 {
     struct firing *firing = machine->firing;
 
+    if (probe->kind == PROBE_BEGIN)
+        machine->control->clock.start = machine->environment.is_replay
+                                            ? firing->timestamp
+                                            : environment_now(&machine->environment);
     if (!machine_clauses(machine, probe))
         return;
     if (probe->kind == PROBE_END)

@@ -8,6 +8,7 @@
 enum {
     SIGNAL_STOP = 19,
     MAX_ANCESTORS = 1024,
+    MOST_CGROUP_STEPS = 1 << 16,
     READS_BETWEEN_TURNS = 8,
 };
 
@@ -103,6 +104,88 @@ int32_t builtin_progenyof_1(struct dowse_call *call, int32_t pid)
         task = next_ancestor(task);
     }
     return 0;
+}
+
+/* The offsets, as kernel_path() takes them: see enum layout_part. */
+ENTRY path_layout(void)
+{
+    const struct ebpf_offsets *at = &CONTROL->offsets;
+
+    return at->dentry_parent | (uint64_t)at->dentry_name << DENTRY_NAME * OFFSET_BITS |
+           (uint64_t)at->mount_parent << MOUNT_PARENT * OFFSET_BITS |
+           (uint64_t)at->mount_point << MOUNT_POINT * OFFSET_BITS |
+           (uint64_t)at->mount_visible << MOUNT_VISIBLE * OFFSET_BITS;
+}
+
+/* Out of line, so that no pointer is left in the frame of a caller that loops. */
+ENTRY follow_pointer(uint64_t base, uint64_t offset)
+{
+    return kernel_word(base + offset);
+}
+
+/* A thread that is ending has given its directory up. */
+bool builtin_working_directory_0(struct dowse_call *call)
+{
+    uint64_t places = follow_pointer(bpf_get_current_task(), CONTROL->offsets.task_places);
+
+    if (!places)
+        return true;
+
+    uint64_t dentry = follow_pointer(places, CONTROL->offsets.places_dentry);
+    uint64_t mount = follow_pointer(places, CONTROL->offsets.places_mount);
+
+    return builtin_kernel_path_3(call, dentry, mount, path_layout());
+}
+
+uint64_t builtin_cgroup_id_0(struct dowse_call *call)
+{
+    (void)call;
+    return bpf_get_current_cgroup_id();
+}
+
+/* Adds a slash, and a name in the kernel's memory, to the result. */
+ENTRY add_component(uint64_t slot, uint64_t name)
+{
+    dowse_put((struct dowse_call *)slot, '/');
+
+    struct ebpf_span result = FIRING->result;
+    long size = bpf_probe_read_kernel_str(memory_at(result.offset + result.size),
+                                          SIZE(CONTROL->strsize + 1 - result.size), (void *)name);
+
+    if (size > 0)
+        FIRING->result.size = (uint32_t)(result.size + (uint64_t)size - 1);
+    return 0;
+}
+
+/* Each turn climbs from the cgroup to the child of the one that was last written. */
+bool builtin_cgroup_path_0(struct dowse_call *call)
+{
+    uint64_t own = follow_pointer(bpf_get_current_task(), CONTROL->offsets.task_cgroups);
+    uint64_t written = 0;
+
+    own = follow_pointer(own, CONTROL->offsets.cgroups_unified);
+    own = follow_pointer(own, CONTROL->offsets.cgroup_node);
+    for (uint64_t node = own, steps = 0; written != own && steps < MOST_CGROUP_STEPS; steps++) {
+        uint64_t parent = follow_pointer(node, CONTROL->offsets.node_parent);
+
+        if (parent != written) {
+            node = parent;
+            continue;
+        }
+        if (parent)
+            add_component((uint64_t)call, follow_pointer(node, CONTROL->offsets.node_name));
+        written = node;
+        node = own;
+    }
+    if (dowse_length(dowse_result(call)) == 0)
+        dowse_put(call, '/');
+    return true;
+}
+
+uint64_t builtin_since_start_1(struct dowse_call *call, uint64_t timestamp)
+{
+    (void)call;
+    return timestamp - CONTROL->start;
 }
 
 /* The kernel delivers it when the thread next leaves the kernel. It refuses for its own threads. */

@@ -81,6 +81,9 @@ struct ebpf_offsets {
     uint32_t pid_level, pid_numbers;
     uint32_t memory_tree;
     uint32_t mapping_start, mapping_end, mapping_flags, mapping_page, mapping_file;
+    uint32_t task_places, places_dentry, places_mount; /* struct fs_struct's working directory */
+    uint32_t dentry_parent, dentry_name, mount_parent, mount_point, mount_visible;
+    uint32_t task_cgroups, cgroups_unified, cgroup_node, node_parent, node_name;
     uint32_t file_inode;
     uint32_t inode_device, inode_number, inode_size, inode_time;
     uint32_t uprobes_diversions;
@@ -106,6 +109,7 @@ struct ebpf_control {
     uint32_t fills;            /* `record_limit` is on all records, not only unread ones */
     uint64_t record_limit;
     int64_t wall_offset;
+    uint64_t start;                /* the time of BEGIN */
     uint64_t pid_namespace_device; /* both 0 if dowse is in the first namespace */
     uint64_t pid_namespace_inode;
     uint32_t cpus; /* the offset of a struct ebpf_cpu for each */
