@@ -57,7 +57,7 @@ _dowse() {
         return
         ;;
     tool:2:*)
-        _dowse_offer "$cur" "$("$command" tools 2>/dev/null | cut -d ' ' -f 1)"
+        _dowse_offer "$cur" "$("$command" tools 2>/dev/null | awk '/^ / { print $1 }')"
         return
         ;;
     doctor:*)

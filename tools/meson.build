@@ -1,31 +1,29 @@
-# The ready tools, in the order in which `dowse tools` lists them. They are built into the command,
-# and installed too, to be copied and changed.
-tool_names = [
-  'calls',
-  'latency',
-  'flow',
-  'allocs',
-  'leaks',
-  'mutexes',
-  'throws',
-  'pycalls',
-  'bifs',
-  'opens',
-  'execs',
-  'syscalls',
-  'biolatency',
-  'offcpu',
-  'cpuflame',
+# The ready tools, under the symptoms by which `dowse tools` lists them. They are built into the
+# command, and installed too, to be copied and changed.
+tool_groups = [
+  ['A program is slow, or does something unexpected',
+    'calls latency flow mutexes throws pycalls bifs syscalls'],
+  ['The CPUs are busy', 'cpuflame cpus loads runqlat runqlen locks'],
+  ['Threads wait, though the CPUs are idle', 'offcpu naps'],
+  ['Memory grows or runs out', 'allocs leaks oomkills swapins'],
+  ['Files are slow or missing', 'opens stats syncs fslatency vfscount vfsrate dcache'],
+  ['A disk is busy or slow', 'biolatency biotop bios biosizes biostacks flushes writeback'],
+  ['The network is slow, or connections fail',
+    'tcpconnects tcpaccepts tcplife tcpretransmits tcpbacklog netdrops unixdata'],
+  ['Processes come and go, or are refused something',
+    'execs forks threads signals capabilities setuids'],
 ]
 
 rows = []
-foreach name : tool_names
-  script = import('fs').read(name + '.d')
-  foreach escape : c_escapes
-    script = script.replace(escape[0], escape[1])
+foreach group : tool_groups
+  foreach name : group[1].split()
+    script = import('fs').read(name + '.d')
+    foreach escape : c_escapes
+      script = script.replace(escape[0], escape[1])
+    endforeach
+    rows += '{"' + name + '", "' + group[0] + '", "' + script + '"}'
+    install_data(name + '.d', install_dir: get_option('datadir') / 'dowse/tools')
   endforeach
-  rows += '{"' + name + '", "' + script + '"}'
-  install_data(name + '.d', install_dir: get_option('datadir') / 'dowse/tools')
 endforeach
 configure_file(output: 'tool_rows.h', configuration: {'TOOL_ROWS': ', '.join(rows)})
 tool_includes = include_directories('.')

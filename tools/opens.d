@@ -7,6 +7,7 @@
  */
 #pragma D option quiet
 #pragma D option defaultargs
+#pragma D option strsize=1k
 
 BEGIN
 {
@@ -19,17 +20,19 @@ syscall::openat:entry,
 syscall::openat2:entry
 /$$1 == "" || execname == $$1/
 {
-    self->path = probefunc == "open" || probefunc == "creat" ? arg0 : arg1;
+    self->called = 1;
+    self->path = "<bad address>";
+    this->path = probefunc == "open" || probefunc == "creat" ? arg0 : arg1;
+    self->path = this->path ? copyinstr(this->path) : "<null>";
 }
 
-/* By now the kernel has read the path, so its page is in memory. */
 syscall::open:return,
 syscall::creat:return,
 syscall::openat:return,
 syscall::openat2:return
-/self->path/
+/self->called/
 {
-    this->path = self->path;
+    printf("%7d %-16s %6d  %s\n", pid, execname, arg0, self->path);
+    self->called = 0;
     self->path = 0;
-    printf("%7d %-16s %6d  %s\n", pid, execname, errno ? -errno : arg0, copyinstr(this->path));
 }

@@ -20,22 +20,44 @@ def workload(workshop: Workshop, mode: str, calls: int) -> list[str]:
     return [workshop.program("system_calls.c"), mode, str(BATCHES), str(calls)]
 
 
-def dowse(workshop: Workshop, calls: int) -> tuple[list[str], str]:
-    """The command, and the pattern of the count in its output; so too the next two."""
-    script = "syscall:::entry /pid == $target/ { @[probefunc] = count(); }"
-    return tracers.dowse(workshop, script, workload(workshop, "bare", calls)), r"getppid +(\d+)"
+def in_dowse(actions: str, count: str) -> Contender:
+    """A contender gives a command, and the pattern of the count in its output."""
+    script = f"syscall:::entry /pid == $target/ {{ {actions} }}"
+    return lambda workshop, calls: (
+        tracers.dowse(workshop, script, workload(workshop, "bare", calls)),
+        count,
+    )
 
 
 def floor(workshop: Workshop, calls: int) -> tuple[list[str], str]:
     return workload(workshop, "floor", calls), r"counted (\d+)"
 
 
-def bpftrace(workshop: Workshop, calls: int) -> tuple[list[str], str]:
-    script = "tracepoint:raw_syscalls:sys_enter /pid == cpid/ { @[args->id] = count(); }"
-    command = tracers.bpftrace(script, "-c", shlex.join(workload(workshop, "bare", calls)))
+def in_bpftrace(actions: str, count: str) -> Contender:
+    script = f"tracepoint:raw_syscalls:sys_enter /pid == cpid/ {{ {actions} }}"
     # It needs tracefs mounted, which is done where no other process sees it.
     mount = 'mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null; exec "$@"'
-    return ["unshare", "--mount", "sh", "-c", mount, "sh", *command], r"@\[110\]: (\d+)"
+
+    def contender(workshop: Workshop, calls: int) -> tuple[list[str], str]:
+        command = tracers.bpftrace(script, "-c", shlex.join(workload(workshop, "bare", calls)))
+        return ["unshare", "--mount", "sh", "-c", mount, "sh", *command], count
+
+    return contender
+
+
+dowse = in_dowse("@[probefunc] = count();", r"getppid +(\d+)")
+bpftrace = in_bpftrace("@[args->id] = count();", r"@\[110\]: (\d+)")
+BY_STRING = {
+    "dowse": in_dowse("@[execname, probefunc] = count();", r"getppid +(\d+)"),
+    "bpftrace": in_bpftrace("@[comm, args->id] = count();", r", 110\]: (\d+)"),
+}
+# The variable is read and written at each call, and the count depends on it.
+BY_THREAD = {
+    "dowse": in_dowse("self->calls++; @[probefunc] = sum(self->calls > 0);", r"getppid +(\d+)"),
+    "bpftrace": in_bpftrace(
+        "@calls[tid]++; @[args->id] = sum(@calls[tid] > 0);", r"@\[110\]: (\d+)"
+    ),
+}
 
 
 def checked_run(contender: Contender, workshop: Workshop, calls: int) -> Run:
@@ -69,6 +91,22 @@ ROWS = [
         "ns",
         {"dowse": cost(dowse), "floor": cost(floor), "bpftrace": cost(bpftrace)},
         [Target("dowse", "floor", at_most=1.25), Target("dowse", "bpftrace", at_most=0.6)],
+        baseline=untraced,
+    ),
+    Row(
+        "syscall-string",
+        "count by process name at a system call",
+        "ns",
+        {name: cost(contender) for name, contender in BY_STRING.items()},
+        [Target("dowse", "bpftrace", at_most=0.6)],
+        baseline=untraced,
+    ),
+    Row(
+        "syscall-self",
+        "`self->` variable and keyed sum at a system call",
+        "ns",
+        {name: cost(contender) for name, contender in BY_THREAD.items()},
+        [Target("dowse", "bpftrace", at_most=0.6)],
         baseline=untraced,
     ),
     Row(

@@ -31,7 +31,9 @@ void tools_print_list(FILE *stream)
     for (size_t i = 0; i < ARRAY_LENGTH(tools); i++) {
         const char *purpose = strstr(tools[i].script, " - ") + strlen(" - ");
 
-        fprintf(stream, "%-12s %.*s\n", tools[i].name, (int)strcspn(purpose, "\n"), purpose);
+        if (i == 0 || strcmp(tools[i].symptom, tools[i - 1].symptom) != 0)
+            fprintf(stream, "%s%s:\n", i ? "\n" : "", tools[i].symptom);
+        fprintf(stream, "  %-15s %.*s\n", tools[i].name, (int)strcspn(purpose, "\n"), purpose);
     }
 }
 

@@ -12,6 +12,7 @@
 
 struct tool {
     const char *name;
+    const char *symptom; /* that it looks into; the tools of one are adjacent */
     const char *script;
 };
 

@@ -1,5 +1,6 @@
 """Runs dowse's kernel engine as root, on this machine or in the guest."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from .dowse import Trace
 
 BTF = Path("/sys/kernel/btf/vmlinux")
 DIVIDER = "--- what dowse wrote ---\n"
+# For the guest: makes the scratch disk a file system with no journal, and the current folder.
+ON_NEW_DISK = """mkdir /work.d/disk; mke2fs -q -F -t ext4 -O ^has_journal -b 4096 /dev/vda
+    mount -t ext4 -o noinit_itable /dev/vda /work.d/disk; cd /work.d/disk"""
 
 
 class Kernel:
@@ -21,6 +25,28 @@ class Kernel:
 
     def run(self, *arguments):
         return self.shell(f'"$dowse" {shlex.join(map(str, arguments))}')
+
+    def watch(self, tracers, workload, setup=""):
+        """Run several tracers side by side, and one workload while they all trace.
+
+        `tracers` maps a name to dowse's arguments; the other two are shell scripts. Return what
+        each tracer printed, under its name, and what the workload did, under "workload". Starting
+        dowse is slow in the guest, and this keeps both of its CPUs at it.
+        """
+        lines = ["set -e; top=$PWD; busybox mkfifo ready; exec 8<>ready 9>gate; busybox flock 9"]
+        waiter = "/busybox/sh -c 'echo >ready; exec /busybox/flock gate /busybox/true'"
+        for name, arguments in tracers.items():
+            words = shlex.join(map(str, [*arguments, "-o", f"{name}.out", "-c", waiter]))
+            failure = "{ echo failed >&2; echo >ready; }"
+            lines.append(f'{{ "$dowse" {words} || {failure}; }} 9>&- 2>{name}.errors &')
+        lines += ["read -r line <&8"] * len(tracers)
+        lines += [setup, f"(\n{workload}\n) >$top/workload.out 9>&-; cd $top; exec 9>&-; wait"]
+        lines += ["grep . *.errors >&2 || :", "tail -v -n +1 *.out"]
+        done = self.shell("\n".join(lines))
+        complaints = [line for line in done.stderr.splitlines() if "missed firing" not in line]
+        assert done.status == 0 and not complaints, done.stderr + done.stdout
+        parts = re.split(r"^==> (\w+)\.out <==\n", done.stdout, flags=re.M)
+        return dict(zip(parts[1::2], parts[2::2]))
 
     def trace(self, script, *command, flags=()):
         """As Dowse.trace, with user probes as uprobes."""

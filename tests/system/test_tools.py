@@ -32,8 +32,9 @@ def total_through(output, function):
 
 def test_every_tool_is_listed_installed_and_explained(dowse_once, stage):
     names = sorted(path.stem for path in (ROOT / "tools").glob("*.d"))
-    listed = [line.split()[0] for line in dowse_once.run("tools").stdout.splitlines()]
-    assert sorted(listed) == names
+    listing = dowse_once.run("tools").stdout
+    assert sorted(re.findall(r"^  (\w+) ", listing, re.M)) == names
+    assert re.search(r"^A disk is busy or slow:\n  biolatency ", listing, re.M)
     assert sorted(path.stem for path in (stage.prefix() / "share/dowse/tools").iterdir()) == names
     manual = (ROOT / "docs/tools.md").read_text()
     for name in names:
