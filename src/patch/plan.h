@@ -23,6 +23,7 @@
 
 #include "base/error.h"
 
+struct object;
 struct plan;
 struct space;
 
@@ -41,6 +42,7 @@ struct hook {
     enum hook_kind kind;
     uint64_t address;
     uint64_t function; /* the start of the function whose code, cold part included, this is */
+    bool is_in_cold_part;
     bool flags_live;
     bool has_return_hook; /* a HOOK_SYSTEM_CALL: its call has a HOOK_SYSTEM_RETURN too */
 
@@ -65,6 +67,10 @@ struct plan_area {
     size_t size;
     uint64_t address;    /* the caller sets it before plan_emit */
     const uint8_t *code; /* plan_emit sets it */
+
+    /* The planner's own. */
+    const struct object *object; /* whose code it serves; NULL if that of several */
+    uint64_t shift;              /* from the addresses that it was planned for */
 };
 
 /* A change to the program's text. */
@@ -81,6 +87,16 @@ struct plan_patch {
  */
 int plan_create(struct space *space, size_t first_object, struct plan **out, struct error *err);
 void plan_destroy(struct plan *plan);
+
+/* Readies an emitted plan to be a model, which may outlive its process. False if it cannot be one. */
+bool plan_keep(struct plan *plan);
+
+/*
+ * Has a new plan take its answers from a model, if both processes have the same files and code. A
+ * model serves one plan at a time. If the plan is then asked for other hooks than the model was,
+ * plan_finish fails with -ERESTART.
+ */
+bool plan_repeat(struct plan *plan, struct plan *model);
 
 /*
  * Each adds all that is needed or nothing, and may be repeated. -ENOTSUP means that the site cannot

@@ -301,5 +301,6 @@ void shared_file_release(struct shared_file *file)
             file->cache->files.items[i] = file->cache->files.items[--file->cache->files.count];
     elf_file_close(&file->elf);
     text_release(&file->identity);
+    text_release(&file->unwind_table.bytes);
     free(file);
 }

@@ -37,6 +37,8 @@ static void object_destroy(struct object *object)
     arena_release(&tables->arena);
     elf_file_close(&tables->mini_elf);
     elf_file_close(&tables->debug_elf);
+    if (tables->file->namer == object)
+        tables->file->namer = NULL;
     shared_file_release(tables->file);
     free(((struct owned_object *)object)->path);
     free(((struct owned_object *)object)->segments);
@@ -254,7 +256,7 @@ static bool is_replaced(const struct space *space, size_t index)
 {
     const struct object *object = space->objects.items[index];
 
-    if (!object->tables->was_announced || object->tables->is_kept)
+    if (!object->tables->was_announced || object->tables->keepers)
         return false;
     for (size_t i = index + 1; i < space->objects.count; i++)
         if (space->objects.items[i]->start < object->end &&
@@ -284,7 +286,12 @@ void space_drop_replaced(struct space *space, size_t *boundary)
 
 void object_keep(const struct object *object)
 {
-    object->tables->is_kept = true;
+    object->tables->keepers++;
+}
+
+void object_let_go(const struct object *object)
+{
+    object->tables->keepers--;
 }
 
 bool object_is_same_file(const struct object *left, const struct object *right)
@@ -442,37 +449,17 @@ void space_name_address(struct space *space, uint64_t address, struct address_na
         out->module = "jit";
     if (!object)
         return;
+    out->module = object->name;
+    if (!object->tables->file->namer)
+        object->tables->file->namer = object;
+    address += object->tables->file->namer->bias - object->bias;
+    object = object->tables->file->namer;
     if (object_load(object) == 0)
         symbol = object_symbol_holding(object, address);
     if (!symbol && object_load_debug_symbols(object) == 0)
         symbol = object_symbol_holding(object, address);
-    out->module = object->name;
     out->function = symbol ? object_demangle(object, symbol->name) : NULL;
     out->offset = address - (symbol ? symbol->address : object->bias);
-}
-
-const char *space_perf_map_advice(const struct space *space)
-{
-    static const struct {
-        const char *module; /* the start of its name */
-        const char *advice;
-    } runtimes[] = {
-        {"libjvm.", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-                    "-XX:+DumpPerfMapAtExit, or have `jcmd PID Compiler.perfmap` write one now"},
-        {"node", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
-        {"libnode.", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
-        {"libcoreclr.", "set DOTNET_PerfMapEnabled=1"},
-        {"beam.", "run erl with +JPperf true"},
-    };
-
-    if (space->perf_map && perf_map_exists(space->perf_map))
-        return NULL;
-    for (size_t i = 0; i < space->objects.count; i++)
-        for (size_t k = 0; k < ARRAY_LENGTH(runtimes); k++)
-            if (strncmp(space->objects.items[i]->name, runtimes[k].module,
-                        strlen(runtimes[k].module)) == 0)
-                return runtimes[k].advice;
-    return NULL;
 }
 
 const struct segment *object_segment_at(const struct object *object, uint64_t address)

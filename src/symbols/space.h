@@ -99,6 +99,7 @@ void space_drop_replaced(struct space *space, size_t *boundary);
 
 /* Something points at the object, so it must live as long as its space. */
 void object_keep(const struct object *object);
+void object_let_go(const struct object *object); /* undoes one object_keep */
 
 /* Files are told apart by build id and size, or for want of a build id by inode and time. */
 bool object_is_same_file(const struct object *left, const struct object *right);
@@ -130,7 +131,7 @@ bool space_is_outermost(const struct space *space, uint64_t address);
  */
 const char *space_perf_map_advice(const struct space *space);
 
-/* The strings live as long as the space. */
+/* The strings live until some space is destroyed, or drops an object. */
 void space_name_address(struct space *space, uint64_t address, struct address_name *out);
 
 #endif

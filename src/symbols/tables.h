@@ -10,6 +10,7 @@
 #include "symbols/frames.h"
 #include "symbols/object.h"
 #include "symbols/symtab.h"
+#include "symbols/unwind_table.h"
 
 /* An entry of the global offset table. */
 struct slot {
@@ -27,6 +28,8 @@ struct shared_file {
     ino_t inode;
     struct elf_file elf;
     struct text identity;
+    struct unwind_table unwind_table; /* empty until it is wanted */
+    const struct object *namer;       /* whose symbols name the file's addresses for all; or NULL */
 };
 
 struct object_tables {
@@ -47,7 +50,7 @@ struct object_tables {
     struct bytes frame_section;
     uint64_t frame_section_address;
 
-    bool is_kept;
+    size_t keepers;
     bool was_announced; /* by space_next_unloaded */
     bool has_symbols;
     bool has_frames;

@@ -6,7 +6,7 @@
 #include "arch/arch.h"
 #include "symbols/frame_rows.h"
 #include "symbols/object.h"
-#include "symbols/search.h"
+#include "symbols/tables.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -117,47 +117,23 @@ int unwind_table_rows(const struct object *object, unwind_rows *out)
     return rc;
 }
 
-static int append_object(struct builder *builder, struct text *out, struct unwind_object *entry)
+const struct unwind_table *unwind_table_of(const struct object *object)
 {
+    struct unwind_table *table = &object->tables->file->unwind_table;
+    struct address_range code = object_code_bounds(object);
+    unwind_rows rows = {0};
     uint32_t index = 0;
 
-    if (list_rows(builder) < 0)
-        return -ENOMEM;
-    *entry = (struct unwind_object){builder->code.start, builder->code.end, out->length, 0};
-    text_append(out, builder->rows.items, builder->rows.count * sizeof(struct unwind_row));
-    entry->blocks = out->length;
-    for (uint64_t at = 0; at < builder->code.end - builder->code.start; at += UNWIND_BLOCK_SIZE) {
-        while (builder->rows.items[index + 1].start <= at)
-            index++;
-        text_append(out, &index, sizeof(index));
+    if (!table->bytes.length && unwind_table_rows(object, &rows) == 0) {
+        text_append(&table->bytes, rows.items, rows.count * sizeof(*rows.items));
+        table->blocks = table->bytes.length;
+        for (uint64_t at = 0; at < code.end - code.start; at += UNWIND_BLOCK_SIZE) {
+            while (rows.items[index + 1].start <= at)
+                index++;
+            text_append(&table->bytes, &index, sizeof(index));
+        }
+        table->hash = map_hash(table->bytes.data, table->bytes.length);
     }
-    return 0;
-}
-
-int unwind_table_build(struct space *space, size_t first_object, uint64_t older, struct text *out)
-{
-    size_t room = space_object_count(space) - first_object;
-    size_t head_size = sizeof(struct unwind_set) + room * sizeof(struct unwind_object);
-    struct unwind_set *set = calloc(1, head_size);
-    struct builder builder = {0};
-    int rc = 0;
-
-    if (!set)
-        return -ENOMEM;
-    set->older = (const struct unwind_set *)older;
-    text_fill(out, 0, head_size);
-    for (size_t i = 0; rc == 0 && i < room; i++) {
-        builder.object = space_object(space, first_object + i);
-        builder.code = object_code_bounds(builder.object);
-        if (!builder.object->is_gone && builder.code.end - builder.code.start < UINT32_MAX)
-            rc = append_object(&builder, out, &set->objects[set->count++]);
-    }
-    if (rc == 0)
-        rc =
-            out->failed ? -ENOMEM : addresses_sort(set->objects, set->count, sizeof(*set->objects));
-    if (rc == 0)
-        memcpy(out->data, set, head_size);
-    vector_release(&builder.rows);
-    free(set);
-    return rc;
+    vector_release(&rows);
+    return table->bytes.length && !table->bytes.failed ? table : NULL;
 }

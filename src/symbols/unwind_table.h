@@ -14,10 +14,14 @@ typedef VECTOR(struct unwind_row) unwind_rows;
 /* One object's rows, as struct unwind_object describes them. Release them after -ENOMEM too. */
 int unwind_table_rows(const struct object *object, unwind_rows *out);
 
-/*
- * Fills an empty buffer with a struct unwind_set for the space's objects from `first_object` on.
- * `older` is the process's address of the set before it, or 0. Returns 0 or -ENOMEM.
- */
-int unwind_table_build(struct space *space, size_t first_object, uint64_t older, struct text *out);
+/* One file's rows, and then its blocks. They are the same wherever the file is mapped. */
+struct unwind_table {
+    struct text bytes;
+    size_t blocks; /* their offset */
+    uint64_t hash;
+};
+
+/* Borrows the table of an object's file, which is made once. Returns NULL when memory runs out. */
+const struct unwind_table *unwind_table_of(const struct object *object);
 
 #endif

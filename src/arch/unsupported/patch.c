@@ -30,6 +30,16 @@ int plan_create(struct space *space, size_t first_object, struct plan **out, str
     return refuse(err);
 }
 
+bool plan_keep(struct plan *plan)
+{
+    return false;
+}
+
+bool plan_repeat(struct plan *plan, struct plan *model)
+{
+    return false;
+}
+
 void plan_destroy(struct plan *plan)
 {
 }

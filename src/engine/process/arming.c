@@ -29,6 +29,23 @@ static void let_run(struct traced *traced)
         tracee_release(target_tracee(traced->target));
 }
 
+int traced_reserve_once(struct traced *traced, uint64_t hash, size_t size, uint64_t *address,
+                        struct error *err)
+{
+    for (size_t i = 0; i < traced->stored.count; i++) {
+        if (traced->stored.items[i].hash == hash && traced->stored.items[i].size == size) {
+            *address = traced->stored.items[i].address;
+            return 0;
+        }
+    }
+
+    int rc = traced_reserve(traced, size, address, err);
+
+    if (rc == 0 && vector_push(&traced->stored, (struct stored){hash, size, *address}) < 0)
+        rc = error_no_memory(err);
+    return rc < 0 ? rc : 1;
+}
+
 static int map_areas(struct sites *sites, struct error *err)
 {
     size_t count;
@@ -49,7 +66,7 @@ static int map_areas(struct sites *sites, struct error *err)
     return rc;
 }
 
-static int write_code(struct sites *sites, uint64_t image_address, struct error *err)
+static int write_code(struct sites *sites, uint64_t image_address, bool has_image, struct error *err)
 {
     struct ledger ledger = traced_ledger(sites->traced);
     struct text *image = &sites->image->bytes;
@@ -64,9 +81,9 @@ static int write_code(struct sites *sites, uint64_t image_address, struct error 
 
     if (rc == 0)
         rc = ledger_note_plan(&ledger, sites->plan, err);
-    if (rc == 0)
+    if (rc == 0 && !has_image)
         rc = image_finish(sites->image, image_address, err);
-    if (rc == 0)
+    if (rc == 0 && !has_image)
         rc = tracee_write(ledger.tracee, image_address, image->data, image->length, err);
 
     const struct plan_area *areas = plan_areas(sites->plan, &count);
@@ -123,6 +140,7 @@ static int write_patches(struct sites *sites, struct error *err)
 
 static int install_hooks(struct sites *sites, struct error *err)
 {
+    const struct text *image = &sites->image->bytes;
     uint64_t image_address = 0;
     size_t count;
 
@@ -132,13 +150,23 @@ static int install_hooks(struct sites *sites, struct error *err)
 
     int rc = sites_describe(sites, err);
 
+    if (rc == 0 && image->failed)
+        rc = error_no_memory(err);
     if (rc == 0)
-        rc = traced_reserve(sites->traced, sites->image->bytes.length, &image_address, err);
-    if (rc == 0)
+        rc = traced_reserve_once(sites->traced, map_hash(image->data, image->length), image->length, &image_address, err);
+
+    bool has_image = rc == 0;
+
+    if (rc >= 0)
         rc = map_areas(sites, err);
+    /* Where a plan has no choice of place, this process may have something else. */
+    if (rc == -EEXIST && sites->repeats_plan)
+        rc = -ERESTART;
+    if (rc < 0 && !has_image && image_address)
+        sites->traced->stored.count--;
     let_run(sites->traced);
     if (rc == 0)
-        rc = write_code(sites, image_address, err);
+        rc = write_code(sites, image_address, has_image, err);
     return rc < 0 ? rc : write_patches(sites, err);
 }
 
@@ -246,6 +274,32 @@ static int start_image(struct sites *sites, struct error *err)
                                 err);
 }
 
+/* Takes its own copy of the sites, so that it can be tried again. */
+static int plan_and_install(const struct sites *wanted, bool may_repeat, struct error *err)
+{
+    struct traced *traced = wanted->traced;
+    struct image_builder image = {0};
+    struct sites sites = *wanted;
+
+    sites.image = &image;
+
+    int rc = start_image(&sites, err);
+
+    if (rc == 0)
+        rc = plan_create(target_space(traced->target), sites.first_object, &sites.plan, err);
+    if (rc == 0) {
+        sites.repeats_plan = may_repeat && plans_lend(&traced->tracing->plans, sites.plan);
+        rc = install(&sites, err);
+    }
+    if (rc == 0)
+        plans_take(&traced->tracing->plans, sites.plan);
+    else
+        plan_destroy(sites.plan);
+    sites_release(&sites);
+    image_release(&image);
+    return rc;
+}
+
 static int arm_sites(struct sites *sites, struct error *err)
 {
     struct traced *traced = sites->traced;
@@ -257,11 +311,9 @@ static int arm_sites(struct sites *sites, struct error *err)
         rc = join(sites, err);
     }
     if (rc == 0)
-        rc = start_image(sites, err);
-    if (rc == 0)
-        rc = plan_create(target_space(traced->target), sites->first_object, &sites->plan, err);
-    if (rc == 0)
-        rc = install(sites, err);
+        rc = plan_and_install(sites, true, err);
+    if (rc == -ERESTART)
+        rc = plan_and_install(sites, false, err);
     if (turn >= 0)
         close(turn);
     return rc;
@@ -270,9 +322,8 @@ static int arm_sites(struct sites *sites, struct error *err)
 int traced_arm(struct traced *traced, struct error *err)
 {
     enum target_stage stage = target_stage(traced->target);
-    struct image_builder image = {0};
     struct sites sites = {
-        .traced = traced, .image = &image, .first_object = target_first_new_object(traced->target)};
+        .traced = traced, .first_object = target_first_new_object(traced->target)};
     int rc = 0;
 
     traced->is_new = stage != TARGET_RUNNING;
@@ -286,8 +337,6 @@ int traced_arm(struct traced *traced, struct error *err)
     if (rc < 0 || !sites.keeps_map)
         direct_reads_end(traced);
     traced->is_new = false;
-    plan_destroy(sites.plan);
-    sites_release(&sites);
-    image_release(&image);
+    placement_release(&sites.placement);
     return rc;
 }

@@ -41,13 +41,19 @@ int forks_create(struct tracing *tracing, struct forks **out, struct error *err)
     return 0;
 }
 
+static void destroy_traced(struct traced *traced)
+{
+    vector_release(&traced->stored);
+    free(traced);
+}
+
 void forks_destroy(struct forks *forks)
 {
     if (!forks)
         return;
     forks_stop(forks);
     for (size_t i = 0; i < forks->processes.count; i++)
-        free(forks->processes.items[i]);
+        destroy_traced(forks->processes.items[i]);
     vector_release(&forks->processes);
     free(forks);
 }
@@ -91,7 +97,7 @@ void forks_remove(struct forks *forks, struct traced *traced)
             forks->processes.items[kept++] = forks->processes.items[i];
     forks->processes.count = kept;
     pthread_mutex_unlock(&forks->lock);
-    free(traced);
+    destroy_traced(traced);
 }
 
 struct traced *forks_find(struct forks *forks, const struct target *target)
@@ -147,6 +153,9 @@ static int adopt_child(struct forks *forks, const struct traced *parent, struct 
                   (struct traced){forks->tracing, target, target_pid(target),
                                   target_space_number(target), .installed = parent->installed},
                   &child, err);
+    for (size_t i = 0; rc == 0 && i < parent->stored.count; i++)
+        if (vector_push(&child->stored, parent->stored.items[i]) < 0)
+            rc = error_no_memory(err);
     if (rc == 0)
         rc = traced_renumber_space(child, err);
     if (rc == 0)

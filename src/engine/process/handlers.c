@@ -157,23 +157,12 @@ static int describe_start(struct describer *describer, struct hook *hook, struct
     return find_fused(describer, fused, &uses->probes, hook, err);
 }
 
-/* A cold part lies apart from its function, and has no offset in it. */
-static uint64_t offset_in_function(const struct describer *describer, const struct hook *hook)
-{
-    struct address_range part;
-
-    if (space_function_at(target_space(describer->sites->traced->target), hook->address, &part) &&
-        part.start <= hook->function && hook->function < part.end)
-        return hook->address - hook->function;
-    return UINT64_MAX;
-}
-
 static int describe_exit(struct describer *describer, struct hook *hook, struct error *err)
 {
     const struct hook_uses *owner = sites_find(&describer->sites->functions, hook->function);
     struct site site = {.kind = SITE_RETURN,
                         .address = hook->address,
-                        .offset = offset_in_function(describer, hook)};
+                        .offset = hook->is_in_cold_part ? UINT64_MAX : hook->address - hook->function};
 
     if (hook->kind != HOOK_RETURN)
         site.kind = hook->kind == HOOK_TAIL_CALL ? SITE_TAIL_CALL : SITE_TAIL_UNKNOWN;

@@ -10,6 +10,7 @@ sources += files(
   'handlers.c',
   'ledger.c',
   'ledger_undo.c',
+  'plans.c',
   'points.c',
   'requests.c',
   'sites.c',

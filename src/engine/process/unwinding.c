@@ -4,36 +4,74 @@
 #include "agent/agent.h"
 #include "dif/usage.h"
 #include "engine/process/traced.h"
+#include "symbols/object.h"
+#include "symbols/search.h"
 #include "symbols/unwind_table.h"
-#include "target/target.h"
 
+/* Leaves the entry's offsets as addresses. */
+static int add_table(struct traced *traced, const struct object *object,
+                     struct unwind_object *entry, struct error *err)
+{
+    const struct unwind_table *table = unwind_table_of(object);
+    struct address_range code = object_code_bounds(object);
+    uint64_t address = 0;
+
+    if (!table)
+        return error_no_memory(err);
+
+    int rc = traced_reserve_once(traced, table->hash, table->bytes.length, &address, err);
+
+    if (rc > 0)
+        rc = tracee_write(target_tracee(traced->target), address, table->bytes.data,
+                          table->bytes.length, err);
+    *entry = (struct unwind_object){code.start, code.end, address, address + table->blocks};
+    return rc;
+}
+
+static int write_set(struct traced *traced, struct unwind_set *set, uint64_t *address,
+                     struct error *err)
+{
+    size_t size = sizeof(*set) + set->count * sizeof(*set->objects);
+    int rc = addresses_sort(set->objects, set->count, sizeof(*set->objects)) < 0
+                 ? error_no_memory(err)
+                 : traced_reserve_once(traced, map_hash(set, size), size, address, err);
+
+    if (rc <= 0)
+        return rc;
+    for (size_t i = 0; i < set->count; i++) {
+        set->objects[i].rows -= *address;
+        set->objects[i].blocks -= *address;
+    }
+    return tracee_write(target_tracee(traced->target), *address, set, size, err);
+}
+
+/* A thread may still be walking by the set before this one, so that is left as it is. */
 int traced_add_unwinding(struct traced *traced, struct error *err)
 {
-    struct installation *installed = &traced->installed;
     struct tracee *tracee = target_tracee(traced->target);
-    struct space *space = target_space(traced->target);
+    const struct space *space = target_space(traced->target);
     uint64_t pointer =
-        installed->agent.process + offsetof(struct agent_process, environment.unwind_tables);
-    struct text tables = {0};
+        traced->installed.agent.process + offsetof(struct agent_process, environment.unwind_tables);
     uint64_t address = 0;
-    int rc = 0;
-    size_t first = installed->newest_unwind_set ? target_first_new_object(traced->target) : 0;
 
-    if (!(installed->usage & DIF_USES_STACK))
+    if (!(traced->installed.usage & DIF_USES_STACK))
         return 0;
-    if (unwind_table_build(space, first, installed->newest_unwind_set, &tables) < 0)
-        rc = error_no_memory(err);
+
+    struct unwind_set *set = calloc(1, sizeof(*set) + space_object_count(space) * sizeof(*set->objects));
+    int rc = set ? 0 : error_no_memory(err);
+
+    for (size_t i = 0; rc == 0 && i < space_object_count(space); i++) {
+        const struct object *object = space_object(space, i);
+        struct address_range code = object_code_bounds(object);
+
+        if (!object->is_gone && code.end - code.start < UINT32_MAX)
+            rc = add_table(traced, object, &set->objects[set->count++], err);
+    }
     if (rc == 0)
-        rc = traced_reserve(traced, tables.length, &address, err);
-    if (rc == 0)
-        rc = tracee_write(tracee, address, tables.data, tables.length, err);
+        rc = write_set(traced, set, &address, err);
+    free(set);
     /* The pointer is not written in one store. */
     if (rc == 0)
         rc = tracee_hold(tracee, err);
-    if (rc == 0)
-        rc = tracee_write(tracee, pointer, &address, sizeof(address), err);
-    if (rc == 0)
-        installed->newest_unwind_set = address;
-    text_release(&tables);
-    return rc;
+    return rc < 0 ? rc : tracee_write(tracee, pointer, &address, sizeof(address), err);
 }

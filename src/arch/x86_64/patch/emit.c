@@ -87,16 +87,17 @@ static void land(struct emitter *emitter, size_t skip)
 static void put_hook(struct emitter *emitter, const struct hook *hook)
 {
     const struct plan_area *area = emitter->area;
+    uint64_t handler = hook->handler - area->shift;
 
     if (!hook->handler && !emitter->is_measuring)
         return;
     PUT(emitter, 0x48, 0x8d, 0x64, 0x24, 0x80); /* lea rsp, [rsp - 128] */
     PUT(emitter, 0x68);                         /* push word */
     put(emitter, &hook->word, sizeof(hook->word));
-    if (!emitter->is_measuring && fits_displacement(hook->handler - area->address) &&
-        fits_displacement(hook->handler - (area->address + area->size))) {
+    if (!emitter->is_measuring && fits_displacement(handler - area->address) &&
+        fits_displacement(handler - (area->address + area->size))) {
         PUT(emitter, OPCODE_CALL);
-        put_displacement(emitter, hook->handler, 0);
+        put_displacement(emitter, handler, 0);
     } else {
         PUT(emitter, 0xff, 0x15); /* call [rip + literal] */
         put_literal(emitter, hook->handler);
@@ -167,7 +168,7 @@ static void put_return_address(struct emitter *emitter, const struct instruction
     PUT(emitter, OPCODE_CALL, 1, 0, 0, 0, INT3);
     put_drop(emitter);
     PUT(emitter, 0xff, 0x35); /* push [rip + literal] */
-    put_literal(emitter, instruction_end(call));
+    put_literal(emitter, instruction_end(call) + emitter->area->shift);
 }
 
 /* The same operand with the opcode extension of jmp: ff /2 becomes ff /4. */
@@ -323,7 +324,7 @@ static int add_patch(struct plan *plan, const struct detour *detour, uint64_t ad
         .address = address,
         .size = size,
         .original = object_bytes(detour->routine->code->object, address).data,
-        .replacement = arena_copy(&plan->layout.arena, bytes, size),
+        .replacement = arena_copy(&plan->emitted, bytes, size),
     };
 
     return patch.replacement ? vector_push(&plan->patches, patch) : -ENOMEM;
@@ -361,7 +362,7 @@ static int add_patches(struct plan *plan, const struct detour *detour)
 
 static uint8_t *blank_code(struct plan *plan, struct plan_area *area)
 {
-    uint8_t *code = arena_alloc(&plan->layout.arena, area->size);
+    uint8_t *code = arena_alloc(&plan->emitted, area->size);
 
     area->code = code;
     return code ? memset(code, INT3, area->size) : NULL;
@@ -384,6 +385,10 @@ static int emit_far_islands(struct plan *plan)
 
 int plan_emit(struct plan *plan, struct error *err)
 {
+    if (plan->reuse.model)
+        return reuse_emit(plan, err);
+    arena_release(&plan->emitted);
+    plan->emitted = (struct arena){0};
     for (size_t i = 0, first = 0; i < plan->areas.count; i++) {
         struct plan_area *area = &plan->areas.items[i];
         struct emitter emitter = {.plan = plan, .area = area};

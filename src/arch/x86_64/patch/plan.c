@@ -6,12 +6,12 @@
 #include "arch/x86_64/patch/capture.h"
 #include "arch/x86_64/patch/crowd.h"
 #include "arch/x86_64/patch/flags.h"
+#include "arch/x86_64/patch/plain_entry.h"
 #include "arch/x86_64/patch/planner.h"
 #include "symbols/search.h"
 
 /* A little less than a 32-bit displacement spans, as an operand may point outside its object. */
 #define REACH UINT64_C(0x7f000000)
-#define PAGE UINT64_C(4096)
 
 int plan_create(struct space *space, size_t first_object, struct plan **out, struct error *err)
 {
@@ -21,6 +21,10 @@ int plan_create(struct space *space, size_t first_object, struct plan **out, str
         return error_no_memory(err);
     plan->space = space;
     plan->first_object = first_object;
+    if (reuse_start(plan) < 0) {
+        plan_destroy(plan);
+        return error_no_memory(err);
+    }
     *out = plan;
     return 0;
 }
@@ -40,6 +44,8 @@ void plan_destroy(struct plan *plan)
         code_release(plan->codes.items[i]);
     vector_release(&plan->codes);
     layout_release(&plan->layout);
+    arena_release(&plan->emitted);
+    reuse_release(plan);
     free(plan);
 }
 
@@ -157,51 +163,74 @@ static int find_function(struct plan *plan, uint64_t address, struct routine **o
     return rc;
 }
 
-/* Keeps all that was done since the checkpoint, or none of it. */
-static int conclude(struct plan *plan, struct checkpoint checkpoint, int rc, struct error *err)
+static int add_entry(struct plan *plan, struct plan_request *request, struct error *err)
 {
-    if (rc < 0)
+    const struct object *object = space_object_at(plan->space, request->address);
+    struct code *code = why_not_patch(plan, object) ? NULL : code_of(plan, object);
+    struct routine *routine = NULL;
+
+    if (code && !layout_check(&plan->layout, plain_entry_at(code, request->address, &routine)))
+        return -ENOMEM;
+
+    int rc = routine ? 0 : find_function(plan, request->address, &routine, err);
+
+    return rc < 0 ? rc : plan_entry(plan, routine, err);
+}
+
+static int add_return(struct plan *plan, struct plan_request *request, struct error *err)
+{
+    struct routine *routine;
+    int rc = find_function(plan, request->address, &routine, err);
+
+    return rc < 0 ? rc : plan_exits(plan, routine, &request->summary, err);
+}
+
+static int add_point(struct plan *plan, struct plan_request *request, struct error *err)
+{
+    struct site site = {.kind = SITE_POINT};
+    int rc = find_routine(plan, request->address, &site.routine, err);
+
+    if (rc == 0)
+        site.instruction = routine_instruction_at(site.routine, request->address);
+    if (rc == 0 && !site.instruction)
+        rc = error_set(err, -ENOTSUP, "no instruction starts there");
+    return rc < 0 ? rc : plan_site(plan, site, "instruction", err);
+}
+
+/* Keeps all that a request does to the layout, or none of it. `summary` may be NULL. */
+static int carry_out(struct plan *plan, enum request_type type, uint64_t address,
+                     struct return_summary *summary, struct error *err)
+{
+    static int (*const steps[])(struct plan *, struct plan_request *, struct error *) = {
+        [ASKED_ENTRY] = add_entry, [ASKED_RETURN] = add_return, [ASKED_POINT] = add_point};
+    struct plan_request request = {type, .address = address};
+    struct checkpoint checkpoint = layout_checkpoint(&plan->layout);
+
+    if (plan->reuse.model)
+        return reuse_answer(plan, request, summary, err);
+    request.result = steps[type](plan, &request, err);
+    if (request.result < 0)
         layout_roll_back(&plan->layout, checkpoint);
     plan->layout.journal.count = 0;
-    return plan->layout.out_of_memory ? error_no_memory(err) : rc;
+    if (summary)
+        *summary = request.summary;
+    return plan->layout.out_of_memory ? error_no_memory(err) : reuse_note(plan, request, err);
 }
 
 int plan_add_entry(struct plan *plan, uint64_t function, struct error *err)
 {
-    struct checkpoint checkpoint = layout_checkpoint(&plan->layout);
-    struct routine *routine;
-    int rc = find_function(plan, function, &routine, err);
-
-    if (rc == 0)
-        rc = plan_entry(plan, routine, err);
-    return conclude(plan, checkpoint, rc, err);
+    return carry_out(plan, ASKED_ENTRY, function, NULL, err);
 }
 
 int plan_add_return(struct plan *plan, uint64_t function, struct return_summary *summary,
                     struct error *err)
 {
-    struct checkpoint checkpoint = layout_checkpoint(&plan->layout);
-    struct routine *routine;
-    int rc = find_function(plan, function, &routine, err);
-
-    if (rc == 0)
-        rc = plan_exits(plan, routine, summary, err);
-    return conclude(plan, checkpoint, rc, err);
+    return carry_out(plan, ASKED_RETURN, function, summary, err);
 }
 
 int plan_add_point(struct plan *plan, uint64_t address, struct error *err)
 {
-    struct checkpoint checkpoint = layout_checkpoint(&plan->layout);
-    struct site site = {.kind = SITE_POINT};
-    int rc = find_routine(plan, address, &site.routine, err);
-
-    if (rc == 0)
-        site.instruction = routine_instruction_at(site.routine, address);
-    if (rc == 0 && !site.instruction)
-        rc = error_set(err, -ENOTSUP, "no instruction starts there");
-    if (rc == 0)
-        rc = plan_site(plan, site, "instruction", err);
-    return conclude(plan, checkpoint, rc, err);
+    return carry_out(plan, ASKED_POINT, address, NULL, err);
 }
 
 static enum hook_kind hook_kind_of(const struct site *site)
@@ -241,6 +270,7 @@ static int list_hooks(struct plan *plan)
             .kind = hook_kind_of(site),
             .address = site->address,
             .function = site->routine->head->start,
+            .is_in_cold_part = site->routine != site->routine->head,
             .flags_live = site->kind > SITE_POINT ||
                           flags_may_be_live(site->routine->code->object, site->address),
         };
@@ -280,16 +310,19 @@ static int list_island_areas(struct plan *plan)
 {
     for (size_t i = 0; i < plan->far_islands.count; i++) {
         struct placed_detour *island = &plan->far_islands.items[i];
-        uint64_t page = island->address & -PAGE;
+        const struct object *object = island->detour->routine->code->object;
+        uint64_t page = island->address & -PLAN_PAGE;
 
         if ((i == 0 || plan->areas.items[plan->areas.count - 1].highest < page) &&
-            vector_push(&plan->areas, (struct plan_area){.lowest = page}) < 0)
+            vector_push(&plan->areas, (struct plan_area){.lowest = page, .object = object}) < 0)
             return -ENOMEM;
         island->area = plan->areas.count - 1;
 
         struct plan_area *area = &plan->areas.items[island->area];
-        area->highest = (island->address + FORM_NEAR + PAGE - 1) & -PAGE;
+        area->highest = (island->address + FORM_NEAR + PLAN_PAGE - 1) & -PLAN_PAGE;
         area->size = area->highest - area->lowest;
+        if (area->object != object)
+            area->object = NULL;
     }
     plan->island_areas = plan->areas.count;
     return 0;
@@ -315,7 +348,7 @@ static int list_areas(struct plan *plan)
     for (size_t i = 0; i < plan->placed.count; i++) {
         const struct object *object = plan->placed.items[i].detour->routine->code->object;
         struct plan_area area = {.lowest = object->end > REACH ? object->end - REACH : 0,
-                                 .highest = object->start + REACH};
+                                 .highest = object->start + REACH, .object = object};
 
         if (object != last && vector_push(&plan->areas, area) < 0)
             return -ENOMEM;
@@ -332,6 +365,8 @@ static int list_areas(struct plan *plan)
 
 int plan_finish(struct plan *plan, struct error *err)
 {
+    if (plan->reuse.model)
+        return reuse_finish(plan, err);
     if (plan->layout.out_of_memory || list_hooks(plan) < 0 || list_islands(plan) < 0 ||
         list_island_areas(plan) < 0 || list_areas(plan) < 0)
         return error_no_memory(err);
@@ -364,6 +399,8 @@ uint64_t plan_move_pc(const struct plan *plan, uint64_t pc)
     const struct instruction *instruction;
     size_t index;
 
+    if (plan->reuse.model)
+        return reuse_convert_pc(plan, pc, plan_move_pc);
     if (count == 0)
         return pc;
     placed = &plan->placed.items[count - 1];
@@ -382,6 +419,8 @@ uint64_t plan_restore_pc(const struct plan *plan, uint64_t pc)
 {
     size_t index = vector_count_below(&plan->islands, pc);
 
+    if (plan->reuse.model)
+        return reuse_convert_pc(plan, pc, plan_restore_pc);
     if (index == plan->islands.count || plan->islands.items[index].address != pc)
         return pc;
     return plan_landing(plan, plan->islands.items[index].detour);

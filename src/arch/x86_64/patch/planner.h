@@ -7,7 +7,10 @@
 #define DOWSE_ARCH_X86_64_PATCH_PLANNER_H
 
 #include "arch/x86_64/patch/layout.h"
+#include "arch/x86_64/patch/reuse.h"
 #include "patch/plan.h"
+
+#define PLAN_PAGE UINT64_C(4096)
 
 struct plan {
     struct space *space;
@@ -25,6 +28,9 @@ struct plan {
     VECTOR(struct plan_area) areas;
     size_t island_areas; /* the first areas hold far islands, and the rest trampolines */
     VECTOR(struct plan_patch) patches;
+    struct arena emitted; /* the bytes of the areas and the patches */
+
+    struct reuse reuse;
 };
 
 struct placed_detour {

@@ -415,13 +415,56 @@ static int adopt_cold_part(struct routine *routine)
     return 0;
 }
 
+int code_add_partial_routine(struct code *code, const struct instruction *instructions, size_t count,
+                             struct routine **out)
+{
+    struct routine *routine = arena_alloc(&code->arena, sizeof(*routine));
+    uint64_t start = instructions[0].address;
+    uint64_t end = instruction_end(&instructions[count - 1]);
+
+    if (!routine)
+        return -ENOMEM;
+    *routine = (struct routine){
+        .code = code, .start = start, .end = end, .limit = end,
+        .bytes = object_bytes(code->object, start).data,
+        .uses = arena_alloc(&code->arena, end - start),
+        .instructions = arena_copy(&code->arena, instructions, count * sizeof(*instructions)),
+        .count = count, .head = routine, .is_function = true, .is_partial = true, .has_arrivals = true,
+    };
+    if (!routine->uses || !routine->instructions)
+        return -ENOMEM;
+    routine_verify(routine);
+    *out = routine;
+    return map_put(&code->routines, &start, sizeof(start), routine);
+}
+
+/* What has been planned for its first instructions stays. A site may still point at their old copies. */
+static int complete_routine(struct routine *routine, struct address_range bounds)
+{
+    const struct routine partial = *routine;
+
+    routine->end = bounds.end;
+    routine->is_partial = routine->has_arrivals = routine->is_verified = false;
+    if (decode_routine(routine) < 0)
+        return -ENOMEM;
+    memcpy(routine->uses, partial.uses, partial.limit - partial.start);
+    for (size_t i = 0; i < partial.count; i++) {
+        routine->instructions[i].detour = partial.instructions[i].detour;
+        routine->instructions[i].sites = partial.instructions[i].sites;
+    }
+    return adopt_cold_part(routine);
+}
+
 static int add_family(struct code *code, uint64_t address)
 {
     struct address_range bounds;
     struct routine *head;
 
-    if (!function_at(code, address, &bounds) || code_known_routine(code, address))
+    if (!function_at(code, address, &bounds))
         return 0;
+    head = map_get(&code->routines, &bounds.start, sizeof(bounds.start));
+    if (head)
+        return head->is_partial ? complete_routine(head, bounds) : 0;
     if (add_routine(code, bounds, &head) < 0)
         return -ENOMEM;
     return head->is_function ? adopt_cold_part(head) : 0;
@@ -442,7 +485,7 @@ int code_routine_at(struct code *code, uint64_t address, struct routine **out)
 
     *out = code_known_routine(code, address);
     if (*out)
-        return 0;
+        return (*out)->is_partial ? add_family(code, address) : 0;
     /* If this is a cold part, its function must come first, to adopt it. */
     entry = frames_holding(code->object, address);
     if (entry && entry->written_before > entry->start) {
@@ -496,6 +539,7 @@ void routine_verify(struct routine *routine)
         else if (differs(routine, at, live, chunk))
             routine->defect = "its code differs from the file's; is another tracer or a debugger "
                               "attached?";
+        routine->code->differs_from_file |= routine->defect != NULL;
     }
     routine->is_verified = true;
 }

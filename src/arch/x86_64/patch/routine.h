@@ -30,6 +30,7 @@ struct code {
     struct references references;
     VECTOR(uint64_t) pointers; /* in the object's data, to its code; sorted */
     bool has_pointers;
+    bool differs_from_file; /* in some routine, or could not be read */
     struct restartable_sequence *sequences;
     size_t sequence_count;
     /* .init and .fini: each is one function with no call frame, and if stripped, no symbol. */
@@ -64,6 +65,7 @@ struct routine {
     struct routine *cold; /* in a head, or NULL */
     bool is_function;     /* it expects to be called */
     bool may_be_function; /* though it is taken for a cold part */
+    bool is_partial;      /* it holds only its first instructions so far; see plain_entry.h */
     bool is_verified;
     bool has_no_far_island;
 
@@ -89,7 +91,10 @@ void code_release(struct code *code);
 /* The routine whose own instructions hold `address`. *out is NULL where none is known. */
 int code_routine_at(struct code *code, uint64_t address, struct routine **out);
 
-/* The same, if it has been decoded already; or NULL. */
+/* Adds a function that holds only these instructions, at which nothing arrives but its calls. */
+int code_add_partial_routine(struct code *code, const struct instruction *instructions, size_t count, struct routine **out);
+
+/* As code_routine_at, if it has been decoded already, wholly or in part; or NULL. */
 struct routine *code_known_routine(const struct code *code, uint64_t address);
 
 /* These return NULL where there is no such instruction. */
