@@ -197,6 +197,7 @@ static int await_stop(struct tracee *tracee, struct held_thread *thread, int mil
     if (stop < 0)
         return stop;
     rc = tracee_load_registers(thread);
+    thread->stopped = rc == 0;
     /* In a group stop, it was the user's signal that interrupted the call. */
     if (rc == 0 && stop == (SIGTRAP | PTRACE_EVENT_STOP << 8))
         rc = tracee_arrange_restart(tracee, thread);

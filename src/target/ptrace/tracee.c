@@ -213,16 +213,24 @@ static bool transfer_by_words(int tid, const struct transfer *transfer)
     return true;
 }
 
+static int stopped_thread(const struct tracee *tracee)
+{
+    for (size_t i = 0; i < tracee->threads.count; i++)
+        if (tracee->threads.items[i].stopped)
+            return tracee->threads.items[i].tid;
+    return 0;
+}
+
 /* A thread's own file may still force for its tracer, and ptrace itself always does. */
 static int transfer_as_tracer(struct tracee *tracee, const struct transfer *transfer,
                               struct error *err)
 {
     char path[PROCFS_PATH_SIZE];
-    bool was_held = tracee->threads.count > 0;
-    int rc = tracee_hold_one(tracee, err);
+    bool was_held = stopped_thread(tracee) != 0;
+    int rc = was_held ? 0 : tracee_hold_one(tracee, err);
 
     if (rc == 0) {
-        int tid = tracee->threads.items[0].tid;
+        int tid = stopped_thread(tracee);
         int memory = open(procfs_path(path, tid, "mem"), O_RDWR | O_CLOEXEC);
 
         rc = transfer_by_file(memory, transfer) || transfer_by_words(tid, transfer) ? 0 : -EFAULT;

@@ -82,7 +82,7 @@ static uint64_t find_spare_code(struct tracee *tracee, uint64_t base, bool whole
         used = whole ? base + header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)
                      : bias + segment->p_vaddr + segment->p_memsz;
         spare = -used % TRACEE_PAGE_SIZE;
-        if (spare >= INJECTION_STUB_SIZE)
+        if (spare >= INJECTION_STUB_SIZE + COMPLETION_STUB_SIZE)
             return used + spare - INJECTION_STUB_SIZE;
     }
     return 0;
@@ -96,7 +96,7 @@ static bool was_killed(int tid)
     return tracee_request(PTRACE_GETSIGMASK, tid, sizeof(mask), (uintptr_t)&mask) == -ESRCH;
 }
 
-static int place_stub(struct tracee *tracee, int tid, struct error *err)
+int injection_find_room(struct tracee *tracee, int tid, struct error *err)
 {
     static const uint64_t images[] = {AT_SYSINFO_EHDR, AT_BASE, AT_PHDR};
 
@@ -122,7 +122,7 @@ int injection_begin(struct injection *injection, struct tracee *tracee, struct e
         .tracee = tracee,
         .address = thread->registers.rsp - TRACEE_RED_ZONE - sizeof(injection->frame),
     };
-    return place_stub(tracee, thread->tid, err);
+    return injection_find_room(tracee, thread->tid, err);
 }
 
 size_t injection_add(struct injection *injection, long number, const char *name,

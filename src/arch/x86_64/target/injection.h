@@ -17,6 +17,7 @@ enum {
     INJECTION_MAX_CALLS = 12,
     INJECTION_DATA_SIZE = 128,
     INJECTION_STUB_SIZE = 112,
+    COMPLETION_STUB_SIZE = 48, /* it lies just before */
 };
 
 /* On a stack, the word before the pc to which an unfinished injection will return. */
@@ -53,6 +54,9 @@ struct injection {
     void (*after_call)(struct injection *injection, size_t index, void *context);
     void *context;
 };
+
+/* Finds the spare bytes for the stubs, unless the tracee's `stub` is known already. */
+int injection_find_room(struct tracee *tracee, int tid, struct error *err);
 
 /* Starts an empty list. */
 int injection_begin(struct injection *injection, struct tracee *tracee, struct error *err);

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <ucontext.h>
 
+#include "arch/x86_64/target/completion.h"
 #include "arch/x86_64/target/injection.h"
 #include "target/ptrace/private.h"
 
@@ -55,6 +56,8 @@ static bool must_repeat_call(const struct tracee *tracee, const struct held_thre
 
 int tracee_arrange_restart(struct tracee *tracee, struct held_thread *thread)
 {
+    if (completion_arrange(tracee, thread))
+        return tracee_store_registers(thread);
     if (!must_repeat_call(tracee, thread))
         return 0;
     thread->registers.rax = (uint64_t)RESTART_UNLESS_HANDLED;
