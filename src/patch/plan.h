@@ -88,7 +88,8 @@ struct plan_patch {
 int plan_create(struct space *space, size_t first_object, struct plan **out, struct error *err);
 void plan_destroy(struct plan *plan);
 
-/* Readies an emitted plan to be a model, which may outlive its process. False if it cannot be one. */
+/* Readies an emitted plan to be a model, which may outlive its process. False if it cannot be one.
+ */
 bool plan_keep(struct plan *plan);
 
 /*

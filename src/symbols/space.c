@@ -462,6 +462,30 @@ void space_name_address(struct space *space, uint64_t address, struct address_na
     out->offset = address - (symbol ? symbol->address : object->bias);
 }
 
+const char *space_perf_map_advice(const struct space *space)
+{
+    static const struct {
+        const char *module; /* the start of its name */
+        const char *advice;
+    } runtimes[] = {
+        {"libjvm.", "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+                    "-XX:+DumpPerfMapAtExit, or have `jcmd PID Compiler.perfmap` write one now"},
+        {"node", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
+        {"libnode.", "run node with --perf-basic-prof --interpreted-frames-native-stack"},
+        {"libcoreclr.", "set DOTNET_PerfMapEnabled=1"},
+        {"beam.", "run erl with +JPperf true"},
+    };
+
+    if (space->perf_map && perf_map_exists(space->perf_map))
+        return NULL;
+    for (size_t i = 0; i < space->objects.count; i++)
+        for (size_t k = 0; k < ARRAY_LENGTH(runtimes); k++)
+            if (strncmp(space->objects.items[i]->name, runtimes[k].module,
+                        strlen(runtimes[k].module)) == 0)
+                return runtimes[k].advice;
+    return NULL;
+}
+
 const struct segment *object_segment_at(const struct object *object, uint64_t address)
 {
     for (size_t i = 0; i < object->segment_count; i++) {

@@ -52,7 +52,8 @@ static long connect_in_vain(void)
     REQUIRE(bind(listener, any, size) == 0 && listen(listener, 0) == 0);
     REQUIRE(getsockname(listener, any, &size) == 0);
     REQUIRE(connect(socket(AF_INET, SOCK_STREAM, 0), any, size) == 0);
-    setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2}, sizeof(struct timeval));
+    setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2},
+               sizeof(struct timeval));
     tids[CONNECT] = gettid();
     return connect(client, any, size) < 0 ? errno : 0;
 }
@@ -60,7 +61,8 @@ static long connect_in_vain(void)
 static void *make_call(void *argument)
 {
     long call = (long)argument;
-    struct iovec parts[] = {{sent, 10}, {sent + 10, SIZE / 2}, {sent + 10 + SIZE / 2, SIZE / 2 - 10}};
+    struct iovec parts[] = {
+        {sent, 10}, {sent + 10, SIZE / 2}, {sent + 10 + SIZE / 2, SIZE / 2 - 10}};
     int end = ends[call][1];
 
     if (call == CONNECT)
@@ -100,7 +102,8 @@ int main(void)
     for (long i = 0; i < SIZE; i++)
         sent[i] = (char)(i % 251);
     for (long call = 0; call < CALLS; call++) {
-        REQUIRE((call < SEND ? pipe(ends[call]) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends[call])) == 0);
+        REQUIRE((call < SEND ? pipe(ends[call])
+                             : socketpair(AF_UNIX, SOCK_STREAM, 0, ends[call])) == 0);
         REQUIRE(call != RECV || write(ends[RECV][0], sent, 100) == 100);
         REQUIRE(pthread_create(&threads[call], NULL, make_call, (void *)call) == 0);
         while (!is_asleep(tids[call]))

@@ -29,13 +29,16 @@ sources += files(
   'patch/indirect.c',
   'patch/instruction.c',
   'patch/layout.c',
+  'patch/plain_entry.c',
   'patch/plan.c',
   'patch/references.c',
+  'patch/reuse.c',
   'patch/routine.c',
   'patch/scan.c',
   'patch/system_calls.c',
 )
 sources += files(
+  'target/completion.c',
   'target/injection.c',
   'target/loader.c',
   'target/map.c',

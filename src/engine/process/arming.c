@@ -66,7 +66,8 @@ static int map_areas(struct sites *sites, struct error *err)
     return rc;
 }
 
-static int write_code(struct sites *sites, uint64_t image_address, bool has_image, struct error *err)
+static int write_code(struct sites *sites, uint64_t image_address, bool has_image,
+                      struct error *err)
 {
     struct ledger ledger = traced_ledger(sites->traced);
     struct text *image = &sites->image->bytes;
@@ -153,7 +154,8 @@ static int install_hooks(struct sites *sites, struct error *err)
     if (rc == 0 && image->failed)
         rc = error_no_memory(err);
     if (rc == 0)
-        rc = traced_reserve_once(sites->traced, map_hash(image->data, image->length), image->length, &image_address, err);
+        rc = traced_reserve_once(sites->traced, map_hash(image->data, image->length), image->length,
+                                 &image_address, err);
 
     bool has_image = rc == 0;
 
@@ -322,8 +324,8 @@ static int arm_sites(struct sites *sites, struct error *err)
 int traced_arm(struct traced *traced, struct error *err)
 {
     enum target_stage stage = target_stage(traced->target);
-    struct sites sites = {
-        .traced = traced, .first_object = target_first_new_object(traced->target)};
+    struct sites sites = {.traced = traced,
+                          .first_object = target_first_new_object(traced->target)};
     int rc = 0;
 
     traced->is_new = stage != TARGET_RUNNING;

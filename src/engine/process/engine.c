@@ -138,6 +138,7 @@ static int wait_for_events(struct engine *engine, int64_t nanoseconds, struct er
 {
     const struct engine_setup *setup = &self_of(engine)->tracing.setup;
 
+    plans_trim(&self_of(engine)->tracing.plans);
     if (machine_is_behind(machine_of(engine)))
         nanoseconds = 0;
     if (setup->options->bufpolicy == BUFFER_BLOCK && nanoseconds > LONGEST_BLOCKING_WAIT)
@@ -198,6 +199,7 @@ static void destroy(struct engine *engine)
 
     forks_destroy(self->tracing.forks);
     tree_ignore(self->tracing.setup.tree, &self->observer);
+    plans_release(&self->tracing.plans);
     listener_destroy(self->tracing.listener);
     machine_destroy(self->tracing.machine);
     free(self);

@@ -162,7 +162,8 @@ static int describe_exit(struct describer *describer, struct hook *hook, struct 
     const struct hook_uses *owner = sites_find(&describer->sites->functions, hook->function);
     struct site site = {.kind = SITE_RETURN,
                         .address = hook->address,
-                        .offset = hook->is_in_cold_part ? UINT64_MAX : hook->address - hook->function};
+                        .offset =
+                            hook->is_in_cold_part ? UINT64_MAX : hook->address - hook->function};
 
     if (hook->kind != HOOK_RETURN)
         site.kind = hook->kind == HOOK_TAIL_CALL ? SITE_TAIL_CALL : SITE_TAIL_UNKNOWN;

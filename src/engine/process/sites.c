@@ -7,7 +7,8 @@
 #include "target/target.h"
 
 enum {
-    NAMES_IN_WARNING = 8
+    NAMES_IN_WARNING = 8,
+    PROBES_BETWEEN_PROGRESS = 256,
 };
 
 struct hook_uses *sites_find(const struct map *by_address, uint64_t address)
@@ -43,7 +44,6 @@ void sites_release(struct sites *sites)
     release_uses(&sites->functions);
     release_uses(&sites->points);
     vector_release(&sites->semaphores);
-    placement_release(&sites->placement);
 }
 
 static int notify(const struct sites *sites, struct text *message, struct error *err)
@@ -51,7 +51,7 @@ static int notify(const struct sites *sites, struct text *message, struct error 
 
     int rc = message->failed ? error_no_memory(err) : 0;
 
-    if (rc == 0)
+    if (rc == 0 && !sites->repeats_plan)
         traced_notice(sites->traced->tracing, text_string(message));
     text_release(message);
     return rc;
@@ -176,6 +176,10 @@ int sites_choose(struct sites *sites, struct error *err)
         struct probe_clauses *clauses = &sites->image->probes.items[probe->id];
         bool uncertain = false;
 
+        if (k % PROBES_BETWEEN_PROGRESS == PROBES_BETWEEN_PROGRESS - 1 &&
+            (rc = tree_progress(sites->traced->tracing->setup.tree, "probes", k,
+                                sites->placement.probes.count, err)) < 0)
+            break;
         clauses->probe = probe; /* as it is in this process */
         if (probe->object->is_go)
             rc = error_set(err, -ENOTSUP,

@@ -31,6 +31,7 @@ struct sites {
     struct map points;
     unsigned usage;      /* of every clause that has a site */
     size_t first_object; /* earlier ones are armed already */
+    bool repeats_plan;   /* an earlier process's, whose skipped probes have been named */
     bool keeps_map;      /* the process has a memory map, or is to get one */
     semaphore_list semaphores;
 };

@@ -7,6 +7,7 @@
 #include "codegen/native/jit.h"
 #include "engine/process/ledger.h"
 #include "engine/process/listener.h"
+#include "engine/process/plans.h"
 #include "executor/native/machine.h"
 
 /* What all of an engine's processes share. */
@@ -14,6 +15,7 @@ struct tracing {
     struct engine_setup setup;
     struct machine *machine;
     struct forks *forks;
+    struct plans plans;
     struct listener *listener; /* NULL until some process has the agent */
     bool has_probed;           /* some probe of some process has not been skipped */
 };
@@ -24,9 +26,15 @@ struct installation {
     uint64_t ledger;
     uint64_t room; /* unused memory for images and tables */
     uint64_t room_size;
-    uint64_t newest_unwind_set;
     uint64_t memory_map; /* 0 if its probes read through the kernel */
     unsigned usage;      /* of every clause so far */
+};
+
+/* An image or a table that a process has been given. */
+struct stored {
+    uint64_t hash;
+    size_t size;
+    uint64_t address;
 };
 
 struct traced {
@@ -38,6 +46,7 @@ struct traced {
     bool is_guest;      /* another dowse was there first, so this one may use only TRACE_EVENTs */
     bool awaits_loader; /* only the loader is hooked, until the libraries are there */
     struct installation installed;
+    VECTOR(struct stored) stored;
 };
 
 static inline struct ledger traced_ledger(const struct traced *traced)
@@ -64,7 +73,14 @@ int traced_renumber_space(struct traced *traced, struct error *err);
 /* Finds room for code or read-only data. */
 int traced_reserve(struct traced *traced, size_t size, uint64_t *address, struct error *err);
 
-/* Gives the process unwind tables for the objects that have none, if it needs them (unwinding.c).
+/*
+ * The same, but returns 1; or 0 if the process already has the bytes with this hash, as it does
+ * when a library comes back (arming.c).
+ */
+int traced_reserve_once(struct traced *traced, uint64_t hash, size_t size, uint64_t *address,
+                        struct error *err);
+
+/* Gives the process unwind tables for the objects that it has now, if it needs them (unwinding.c).
  */
 int traced_add_unwinding(struct traced *traced, struct error *err);
 

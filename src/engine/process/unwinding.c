@@ -2,6 +2,7 @@
  * unwinding.c - gives a process the tables by which its probes walk the stack.
  */
 #include "agent/agent.h"
+#include "base/map.h"
 #include "dif/usage.h"
 #include "engine/process/traced.h"
 #include "symbols/object.h"
@@ -57,7 +58,8 @@ int traced_add_unwinding(struct traced *traced, struct error *err)
     if (!(traced->installed.usage & DIF_USES_STACK))
         return 0;
 
-    struct unwind_set *set = calloc(1, sizeof(*set) + space_object_count(space) * sizeof(*set->objects));
+    struct unwind_set *set =
+        calloc(1, sizeof(*set) + space_object_count(space) * sizeof(*set->objects));
     int rc = set ? 0 : error_no_memory(err);
 
     for (size_t i = 0; rc == 0 && i < space_object_count(space); i++) {

@@ -43,9 +43,10 @@ static bool decode_prologue(const struct object *object, struct prologue *prolog
             instruction->flow != FLOW_NEXT || instruction->is_immovable || instruction->is_filler)
             return false;
         has_frame |= grows_stack(bytes.data, instruction);
-        prologue->only_builds_frame &= grows_stack(bytes.data, instruction) ||
-                                       starts_with(bytes.data, instruction, "\x48\x89\xe5") || /* mov rbp, rsp */
-                                       starts_with(bytes.data, instruction, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+        prologue->only_builds_frame &=
+            grows_stack(bytes.data, instruction) ||
+            starts_with(bytes.data, instruction, "\x48\x89\xe5") ||   /* mov rbp, rsp */
+            starts_with(bytes.data, instruction, "\xf3\x0f\x1e\xfa"); /* endbr64 */
         prologue->end += instruction->length;
     }
     return has_frame && prologue->end < prologue->body.end;

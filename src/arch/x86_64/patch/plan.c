@@ -348,7 +348,8 @@ static int list_areas(struct plan *plan)
     for (size_t i = 0; i < plan->placed.count; i++) {
         const struct object *object = plan->placed.items[i].detour->routine->code->object;
         struct plan_area area = {.lowest = object->end > REACH ? object->end - REACH : 0,
-                                 .highest = object->start + REACH, .object = object};
+                                 .highest = object->start + REACH,
+                                 .object = object};
 
         if (object != last && vector_push(&plan->areas, area) < 0)
             return -ENOMEM;

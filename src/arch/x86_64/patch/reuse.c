@@ -134,7 +134,9 @@ int reuse_answer(struct plan *plan, struct plan_request request, struct return_s
                          from_model(plan, known->address) != request.address;
     if (summary)
         *summary = known->summary;
-    return known->result < 0 && !reuse->has_strayed ? error_set(err, known->result, "%s", known->why) : 0;
+    return known->result < 0 && !reuse->has_strayed
+               ? error_set(err, known->result, "%s", known->why)
+               : 0;
 }
 
 int reuse_finish(struct plan *plan, struct error *err)
@@ -167,7 +169,8 @@ int reuse_finish(struct plan *plan, struct error *err)
     return 0;
 }
 
-/* The model emits at its own addresses, where each area lies as far from its code as it does here. */
+/* The model emits at its own addresses, where each area lies as far from its code as it does here.
+ */
 int reuse_emit(struct plan *plan, struct error *err)
 {
     struct plan *model = plan->reuse.model;
@@ -197,11 +200,13 @@ int reuse_emit(struct plan *plan, struct error *err)
     return 0;
 }
 
-/* An object's trampolines move with it. A pc outside every object is none of the plan's business. */
+/* An object's trampolines move with it. A pc outside every object is none of the plan's business.
+ */
 uint64_t reuse_convert_pc(const struct plan *plan, uint64_t pc,
                           uint64_t (*convert)(const struct plan *plan, uint64_t pc))
 {
-    const struct object *object = space_object_at(plan->space, pc & -PLAN_PAGE) ?: space_object_at(plan->space, pc);
+    const struct object *object =
+        space_object_at(plan->space, pc & -PLAN_PAGE) ?: space_object_at(plan->space, pc);
     uint64_t shift = shift_at(plan, plan->reuse.model, pc);
 
     return object && !object->is_gone ? convert(plan->reuse.model, pc + shift) - shift : pc;

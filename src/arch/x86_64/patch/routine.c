@@ -415,8 +415,8 @@ static int adopt_cold_part(struct routine *routine)
     return 0;
 }
 
-int code_add_partial_routine(struct code *code, const struct instruction *instructions, size_t count,
-                             struct routine **out)
+int code_add_partial_routine(struct code *code, const struct instruction *instructions,
+                             size_t count, struct routine **out)
 {
     struct routine *routine = arena_alloc(&code->arena, sizeof(*routine));
     uint64_t start = instructions[0].address;
@@ -425,11 +425,18 @@ int code_add_partial_routine(struct code *code, const struct instruction *instru
     if (!routine)
         return -ENOMEM;
     *routine = (struct routine){
-        .code = code, .start = start, .end = end, .limit = end,
+        .code = code,
+        .start = start,
+        .end = end,
+        .limit = end,
         .bytes = object_bytes(code->object, start).data,
         .uses = arena_alloc(&code->arena, end - start),
         .instructions = arena_copy(&code->arena, instructions, count * sizeof(*instructions)),
-        .count = count, .head = routine, .is_function = true, .is_partial = true, .has_arrivals = true,
+        .count = count,
+        .head = routine,
+        .is_function = true,
+        .is_partial = true,
+        .has_arrivals = true,
     };
     if (!routine->uses || !routine->instructions)
         return -ENOMEM;
@@ -438,7 +445,8 @@ int code_add_partial_routine(struct code *code, const struct instruction *instru
     return map_put(&code->routines, &start, sizeof(start), routine);
 }
 
-/* What has been planned for its first instructions stays. A site may still point at their old copies. */
+/* What has been planned for its first instructions stays. A site may still point at their old
+ * copies. */
 static int complete_routine(struct routine *routine, struct address_range bounds)
 {
     const struct routine partial = *routine;

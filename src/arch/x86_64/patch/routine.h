@@ -92,7 +92,8 @@ void code_release(struct code *code);
 int code_routine_at(struct code *code, uint64_t address, struct routine **out);
 
 /* Adds a function that holds only these instructions, at which nothing arrives but its calls. */
-int code_add_partial_routine(struct code *code, const struct instruction *instructions, size_t count, struct routine **out);
+int code_add_partial_routine(struct code *code, const struct instruction *instructions,
+                             size_t count, struct routine **out);
 
 /* As code_routine_at, if it has been decoded already, wholly or in part; or NULL. */
 struct routine *code_known_routine(const struct code *code, uint64_t address);

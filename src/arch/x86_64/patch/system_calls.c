@@ -206,12 +206,16 @@ static int hook_segment(struct plan *plan, const struct object *object, uint64_t
 int plan_add_system_calls(struct plan *plan, const struct object *object,
                           const struct wanted_calls *wanted, struct error *err)
 {
-    struct plan_request request = {ASKED_SYSTEM_CALLS, .address = object->start, .detail = (uint32_t)(wanted->before.count << 16 | wanted->around.count << 1 | wanted->is_exhaustive)};
+    struct plan_request request = {ASKED_SYSTEM_CALLS, .address = object->start,
+                                   .detail = (uint32_t)(wanted->before.count << 16 |
+                                                        wanted->around.count << 1 |
+                                                        wanted->is_exhaustive)};
 
     if (plan->reuse.model)
         return reuse_answer(plan, request, NULL, err);
     for (size_t i = 0; i < object->segment_count; i++)
         if (object->segments[i].executable)
-            request.result = hook_segment(plan, object, object->segments[i].start, wanted, request.result, err);
+            request.result =
+                hook_segment(plan, object, object->segments[i].start, wanted, request.result, err);
     return plan->layout.out_of_memory ? error_no_memory(err) : reuse_note(plan, request, err);
 }

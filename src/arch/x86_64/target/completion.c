@@ -63,9 +63,10 @@ static bool is_blocking_stream(const struct tracee *tracee, uint64_t descriptor)
     if (copy < 0)
         return false;
 
-    bool is_stream = fstat(copy, &file) == 0 &&
-                     (S_ISFIFO(file.st_mode) || isatty(copy) ||
-                      (getsockopt(copy, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM));
+    bool is_stream =
+        fstat(copy, &file) == 0 &&
+        (S_ISFIFO(file.st_mode) || isatty(copy) ||
+         (getsockopt(copy, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM));
     bool blocks = !(fcntl(copy, F_GETFL) & O_NONBLOCK);
 
     close(copy);
@@ -88,7 +89,8 @@ static size_t copy_rest(struct tracee *tracee, uint64_t address, uint64_t count,
 
         skipped -= done;
         if (done < all[i].iov_len)
-            frame->vectors[kept++] = (struct iovec){(void *)((uintptr_t)all[i].iov_base + done), all[i].iov_len - done};
+            frame->vectors[kept++] =
+                (struct iovec){(void *)((uintptr_t)all[i].iov_base + done), all[i].iov_len - done};
     }
     return kept;
 }
@@ -143,7 +145,9 @@ static bool divert(struct tracee *tracee, const struct held_thread *thread,
     frame->extra = sizeof(frame->message) + vectors * sizeof(struct iovec);
     frame->message.msg_iov = (struct iovec *)first_vector;
     if (vectors)
-        call->rsi = call->orig_rax == SYS_writev ? first_vector : address + offsetof(struct completion_frame, message);
+        call->rsi = call->orig_rax == SYS_writev
+                        ? first_vector
+                        : address + offsetof(struct completion_frame, message);
     call->rsp = address;
     call->rip = query.pc_after;
     call->rax = (uint64_t)RESTART_UNLESS_HANDLED;
@@ -167,7 +171,8 @@ bool completion_arrange(struct tracee *tracee, struct held_thread *thread)
                          is_blocking_stream(tracee, call.rdi)))
         return false;
     if (injection_find_room(tracee, thread->tid, &ignored) < 0 ||
-        (is_connect && call.rip == tracee->stub - COMPLETION_STUB_SIZE + SYSCALL_INSTRUCTION_SIZE) ||
+        (is_connect &&
+         call.rip == tracee->stub - COMPLETION_STUB_SIZE + SYSCALL_INSTRUCTION_SIZE) ||
         !divert(tracee, thread, &call, &frame, vectors))
         return false;
     thread->registers = call;
