@@ -280,7 +280,9 @@ static void translate_instruction(struct ebpf_translator *translator)
     unsigned stacks = ebpf_instruction_usage(word) & EBPF_USES_STACKS;
     uint64_t literal;
 
-    if (dif_writes(word) && (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
+    /* The allocator may know the address that a call yields, but the call has to fill it. */
+    if (dif_writes(word) && dif_opcode(word) != DIF_CALL &&
+        (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
         return;
     if (allocation_literal(translator->program, translator->object, word, &literal)) {
         ebpf_set(translator->code, BPF_REG_0, literal);

@@ -35,8 +35,10 @@ void ebpf_put_pushed(const struct ebpf_translator *translator, uint8_t to, uint3
 
 void ebpf_keep_result(const struct ebpf_translator *translator)
 {
-    ebpf_store(translator->code, WORD, EBPF_FIRING,
-               word_of(translator->allocation.steps[translator->at].result), BPF_REG_0);
+    struct place result = translator->allocation.steps[translator->at].result;
+
+    if (result.kind != PLACE_CONSTANT)
+        ebpf_store(translator->code, WORD, EBPF_FIRING, word_of(result), BPF_REG_0);
 }
 
 void ebpf_point_at(const struct ebpf_translator *translator, uint8_t to, uint32_t offset)
