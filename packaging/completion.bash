@@ -76,8 +76,7 @@ _dowse() {
         help=$("$command" --help 2>/dev/null)
         _dowse_offer "$cur" "$(sed -n 's/^  \(-.\) .*/\1/p' <<<"$help") --help --version"
         ;;
-    replay:*) _filedir -d ;;
-    module:*) _filedir ;;
+    replay:* | module:*) _filedir ;;
     esac
 }
 
