@@ -58,10 +58,13 @@ static const struct stable_probe probes[] = {
                                               CALL_32(EXECVE_32), CALL_32(EXECVEAT_32)}}}})},
     {.name = "lwp-exit", .rules = RULES(
         {.tracepoint = "sched_process_exit"})},
-    /* Only newer kernels tell which thread is the last. */
+    /* Only newer kernels' tracepoint tells which thread is the last. A call before it is told. */
     {.name = "exit", .arguments = {INT_ARGUMENT}, .rules = RULES(
         {.tracepoint = "sched_process_exit", .arguments = {EXIT_REASON},
          .tests = {{WORD(1), RULE_IS_NOT, {CONSTANT(0)}}}},
+        {.function = "taskstats_exit", .is_fallback = true, .wait = RULE_BEGINS_WAIT,
+         .tests = {{{RULE_WORD, 1, NULL, RULE_LOW_HALF}, RULE_IS_NOT, {CONSTANT(0)}}}},
+        {.tracepoint = "sched_process_exit", .wait = RULE_ENDS_WAIT, .arguments = {EXIT_REASON}},
         {.tracepoint = "sched_process_exit", .is_fallback = true, .arguments = {EXIT_REASON},
          .tests = {IS_MAIN_THREAD}})},
     {.name = "signal-send", .arguments = {THREAD_ARGUMENT, PROCESS_ARGUMENT, INT_ARGUMENT},

@@ -174,7 +174,12 @@ static int attach_probe(struct attacher *attacher, const struct probe *probe, ui
     int rc = 0;
 
     for (const struct rule *rule = probe->in_kernel.stable->rules;
-         (rule->tracepoint || rule->function) && rc == (rule->is_fallback ? -ENOTSUP : 0); rule++) {
+         rule->tracepoint || rule->function; rule++) {
+        if (rule->is_fallback && rc != -ENOTSUP)
+            break;
+        if (!rule->is_fallback && rc < 0)
+            continue;
+
         struct attachment attachment = {
             attacher, {.probe = probe, .rule = rule, .kernel = attacher->kernel}, waiting_list};
 
