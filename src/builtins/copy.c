@@ -22,8 +22,8 @@ bool builtin_bcopy_3(struct dowse_call *call, uint64_t from, uint64_t to, uint64
 
 bool builtin_copyinstr_2(struct dowse_call *call, uint64_t from, uint64_t limit)
 {
-    if (limit > call->room)
-        limit = call->room;
+    if (limit >= call->room)
+        limit = call->room - 1;
 
     int64_t length = firing_read_string(call->firing, call->result, from, limit + 1);
 

@@ -10,10 +10,11 @@ static void start_frames(struct dowse_call *call, uint64_t buffer)
     call->buffer = buffer;
 }
 
+/* The result may take the NUL's byte too, which is how finish_string sees that it is too long. */
 static void start_string(struct dowse_call *call, uint64_t buffer)
 {
-    call->room = firing_layout(call->firing)->strsize;
-    call->result = firing_borrow(call->firing, buffer, call->room + 1, ACCESS_WRITE);
+    call->room = firing_layout(call->firing)->strsize + 1;
+    call->result = firing_borrow(call->firing, buffer, call->room, ACCESS_WRITE);
 }
 
 static const struct dowse_string *borrow_string(struct firing *firing, struct dowse_string *string,
@@ -25,6 +26,11 @@ static const struct dowse_string *borrow_string(struct firing *firing, struct do
 
 static bool finish_string(struct dowse_call *call, bool found)
 {
+    if (call->length == call->room) {
+        call->length--;
+        if (found)
+            firing_drop(call->firing, DROP_CUT);
+    }
     call->result[found ? call->length : 0] = '\0';
     return found;
 }

@@ -155,6 +155,8 @@ static void put_element(struct firing *firing, uint32_t index, const uint64_t *o
     } else if (variable->value.encoding == ENCODE_STRING) {
         value = firing_borrow_string(firing, *source, &size);
         size = size < variable->value.size ? size : variable->value.size - 1;
+        if (value && !size && variable->is_signed)
+            size = 2;
     } else {
         value = firing_borrow(firing, *source, size, ACCESS_READ);
     }

@@ -18,7 +18,7 @@
 enum {
     EXCHANGE_BUCKET_ROWS = 16,
     EXCHANGE_LARGEST_VARIABLE = 0xffff,
-    EXCHANGE_LARGEST_GLOBALS = 4096, /* in all, if a string or a struct among them is shared */
+    EXCHANGE_LARGEST_GLOBALS = 0xffff, /* in all, if a string or a struct among them is shared */
     EXCHANGE_NO_ROW = -1,
 };
 

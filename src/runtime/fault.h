@@ -26,6 +26,7 @@
     DROP(MISSED, "missed firing", "the kernel runs no probe inside another")                   \
     DROP(FRAMES, "short user stack", "dowse had not yet read a new file's unwind table")       \
     DROP(PARKED, "unfinished firing", "tracing ended while it waited for a page")              \
+    DROP(CUT, "cut string", "raise -x strsize")                                                \
     DROP(CORRUPT, "corrupt buffer", "the program wrote over dowse's memory")
 
 enum drop {

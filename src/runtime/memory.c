@@ -248,7 +248,7 @@ static int64_t read_foreign_string(struct firing *firing, char *to, uint64_t add
     return (int64_t)length;
 }
 
-int64_t firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size)
+static int64_t read_string(struct firing *firing, char *to, uint64_t address, uint64_t size)
 {
     if (!address_is_own(address))
         return read_foreign_string(firing, to, address, size - 1);
@@ -261,6 +261,26 @@ int64_t firing_read_string(struct firing *firing, char *to, uint64_t address, ui
     memmove(to, from, length);
     to[length] = '\0';
     return (int64_t)length;
+}
+
+/* Whether a string goes on at this address. Looking is no fault, as the script did not ask to. */
+static bool goes_on_at(struct firing *firing, uint64_t address)
+{
+    enum fault fault = firing->fault;
+    char next = 0;
+
+    firing_read(firing, &next, address, sizeof(next));
+    firing->fault = fault;
+    return next;
+}
+
+int64_t firing_read_string(struct firing *firing, char *to, uint64_t address, uint64_t size)
+{
+    int64_t length = read_string(firing, to, address, size);
+
+    if (length == firing_layout(firing)->strsize && goes_on_at(firing, address + (uint64_t)length))
+        firing_drop(firing, DROP_CUT);
+    return length;
 }
 
 uint64_t firing_allocate(struct firing *firing, uint64_t size)

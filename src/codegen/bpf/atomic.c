@@ -91,14 +91,6 @@ static void update_variable(const struct atomic *atomic)
         update_exported_copy(atomic);
 }
 
-static void call_for_element(const struct atomic *atomic, const char *name,
-                             const struct ebpf_elements *elements)
-{
-    ebpf_set(atomic->translator->code, BPF_REG_2, elements->key_size);
-    ebpf_set(atomic->translator->code, BPF_REG_3, elements->value_size);
-    ebpf_call_runtime(atomic->translator, name, elements);
-}
-
 /* The old value waits in the firing while the runtime is called. */
 static void update_element(const struct atomic *atomic)
 {
@@ -117,7 +109,7 @@ static void update_element(const struct atomic *atomic)
         ebpf_put_pushed(translator, BPF_REG_0, 2);
     ebpf_store(code, WORD, EBPF_FIRING, EBPF_AT(operands), BPF_REG_0);
     ebpf_put_pushed(translator, BPF_REG_4, 1);
-    call_for_element(atomic, "enter_element", elements);
+    ebpf_call_with_map(translator, "enter_element", elements);
     ebpf_jump_constant(code, BPF_JEQ, BPF_REG_0, 0, done);
 
     ebpf_store_constant(code, WORD, EBPF_FIRING, EBPF_AT(operands), 0);
@@ -132,7 +124,7 @@ static void update_element(const struct atomic *atomic)
     ebpf_store(code, WORD, EBPF_FIRING, EBPF_AT(operands), BPF_REG_0);
     ebpf_load(code, WORD, BPF_REG_4, BPF_REG_1, 0);
     ebpf_bind(code, leave);
-    call_for_element(atomic, "leave_element", elements);
+    ebpf_call_with_map(translator, "leave_element", elements);
 
     ebpf_bind(code, done);
     if (!dif_fields_are_integers(&atomic->variable->keys))

@@ -46,21 +46,33 @@ static uint32_t size_class(uint64_t size)
     return (uint32_t)round_up(size, larger(power_of_two(size) / 8, 2 * WORD));
 }
 
-static struct ebpf_elements shape_of(const struct ebpf_layout *layout,
-                                     const struct dif_variable *array)
+bool ebpf_is_long_string(const struct dif_field *field)
 {
-    if (!array)
-        return (struct ebpf_elements){sizeof(struct ebpf_key_prefix), layout->thread_copy.size, -1};
-    return (struct ebpf_elements){
-        size_class(sizeof(struct ebpf_key_prefix) + ebpf_packed_size(&array->keys)),
-        size_class(array->value.size), -1};
+    return field->kind == DIF_FIELD_STRING && field->size > EBPF_SHORT_STRING + EBPF_DIGEST_SIZE;
 }
 
-const struct ebpf_elements *ebpf_layout_elements(const struct ebpf_layout *layout,
-                                                 const struct dif_variable *array)
+static struct ebpf_elements shape_of(const struct ebpf_layout *layout,
+                                     const struct dif_variable *array, bool for_long_strings)
 {
-    struct ebpf_elements shape = shape_of(layout, array);
+    uint64_t key_size = sizeof(struct ebpf_key_prefix);
 
+    if (!array)
+        return (struct ebpf_elements){(uint32_t)key_size, layout->thread_copy.size, -1};
+    key_size += ebpf_packed_size(&array->keys);
+    for (uint32_t i = 0; i < array->keys.count; i++)
+        if (ebpf_is_long_string(&array->keys.items[i]))
+            key_size -= array->keys.items[i].size - (EBPF_SHORT_STRING + EBPF_DIGEST_SIZE);
+    if (for_long_strings)
+        return (struct ebpf_elements){size_class(key_size),
+                                      (uint32_t)round_up(array->value.size, WORD), -1};
+    return (struct ebpf_elements){
+        size_class(key_size),
+        ebpf_is_long_string(&array->value) ? EBPF_SHORT_STRING : size_class(array->value.size), -1};
+}
+
+static const struct ebpf_elements *find_elements(const struct ebpf_layout *layout,
+                                                 struct ebpf_elements shape)
+{
     for (size_t i = 0; i < layout->elements.count; i++) {
         const struct ebpf_elements *elements = &layout->elements.items[i];
 
@@ -70,6 +82,19 @@ const struct ebpf_elements *ebpf_layout_elements(const struct ebpf_layout *layou
     return NULL;
 }
 
+const struct ebpf_elements *ebpf_layout_elements(const struct ebpf_layout *layout,
+                                                 const struct dif_variable *array)
+{
+    return find_elements(layout, shape_of(layout, array, false));
+}
+
+const struct ebpf_elements *ebpf_layout_long_strings(const struct ebpf_layout *layout,
+                                                     const struct dif_variable *array)
+{
+    return ebpf_is_long_string(&array->value) ? find_elements(layout, shape_of(layout, array, true))
+                                              : NULL;
+}
+
 struct needs {
     unsigned usage;
     uint64_t temporaries;
@@ -77,13 +102,20 @@ struct needs {
     uint64_t key;
 };
 
+static int add_shape(struct ebpf_layout *layout, struct ebpf_elements shape, struct needs *needs)
+{
+    needs->key = larger(needs->key, (uint64_t)shape.key_size + shape.value_size);
+    return find_elements(layout, shape) ? 0 : vector_push(&layout->elements, shape);
+}
+
 static int add_elements(struct ebpf_layout *layout, const struct dif_variable *array,
                         struct needs *needs)
 {
-    struct ebpf_elements shape = shape_of(layout, array);
+    int rc = add_shape(layout, shape_of(layout, array, false), needs);
 
-    needs->key = larger(needs->key, (uint64_t)shape.key_size + shape.value_size);
-    return ebpf_layout_elements(layout, array) ? 0 : vector_push(&layout->elements, shape);
+    return rc == 0 && array && ebpf_is_long_string(&array->value)
+               ? add_shape(layout, shape_of(layout, array, true), needs)
+               : rc;
 }
 
 static uint64_t record_size(const struct dif_object *object)
@@ -222,6 +254,13 @@ int ebpf_layout_plan(const struct dif_program *program, const struct options *op
 bool ebpf_layout_suits(const struct ebpf_layout *layout, const struct dif_program *program,
                        const struct dif_object *object)
 {
+    for (size_t i = 0; i < program->variables.count; i++) {
+        const struct dif_variable *array = &program->variables.items[i];
+
+        if (array->keys.count && ebpf_is_long_string(&array->value) &&
+            !ebpf_layout_long_strings(layout, array))
+            return false;
+    }
     for (uint32_t at = 0; at < object->length; at++) {
         uint32_t word = object->code[at];
         enum dif_form form = dif_form(word);

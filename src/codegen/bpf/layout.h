@@ -69,4 +69,11 @@ const struct ebpf_elements *ebpf_layout_elements(const struct ebpf_layout *layou
 /* The largest that the fields can be once packed. */
 uint64_t ebpf_packed_size(const struct dif_fields *fields);
 
+/* Whether an array keeps such a key or value in the way that runtime/bpf/elements.c describes. */
+bool ebpf_is_long_string(const struct dif_field *field);
+
+/* The second map of an array of such values, or NULL. */
+const struct ebpf_elements *ebpf_layout_long_strings(const struct ebpf_layout *layout,
+                                                     const struct dif_variable *array);
+
 #endif

@@ -124,7 +124,7 @@ static const char *packer_of(enum encoding encoding)
 
 /* Packs fields whose operands are followed by `later` other pushes. */
 static void put_fields(const struct ebpf_translator *translator, enum ebpf_destination destination,
-                       const struct dif_fields *fields, uint32_t later)
+                       const struct dif_fields *fields, uint32_t later, bool is_element)
 {
     uint32_t distance = operand_count(fields) + later;
 
@@ -136,7 +136,11 @@ static void put_fields(const struct ebpf_translator *translator, enum ebpf_desti
         ebpf_set(translator->code, BPF_REG_2, destination);
         ebpf_put_pushed(translator, BPF_REG_3, distance--);
         ebpf_set(translator->code, BPF_REG_4, fields->items[i].size);
-        ebpf_call_runtime(translator, packer_of(encoding), NULL);
+        ebpf_call_runtime(translator,
+                          is_element && ebpf_is_long_string(&fields->items[i])
+                              ? "put_key_string"
+                              : packer_of(encoding),
+                          NULL);
     }
 }
 
@@ -184,7 +188,8 @@ void ebpf_put_key(const struct ebpf_translator *translator, const struct dif_fie
     ebpf_alu_constant(code, BPF_ADD, BPF_REG_0, (int32_t)start);
     ebpf_store(code, OFFSET, EBPF_FIRING, EBPF_AT(cursors[EBPF_TO_KEY].at), BPF_REG_0);
     if (!is_fixed)
-        put_fields(translator, EBPF_TO_KEY, keys, later);
+        put_fields(translator, EBPF_TO_KEY, keys, later,
+                   start > 0); /* only an element's has a prefix */
 }
 
 /* Says where a value that is no integer comes from, or goes to. */
@@ -196,10 +201,13 @@ static void choose_element(const struct ebpf_translator *translator, const struc
     else
         ebpf_put_read(translator, BPF_REG_2, 0);
     ebpf_set(translator->code, BPF_REG_3, value->size);
-    ebpf_set(translator->code, BPF_REG_4, loading);
-    ebpf_call_runtime(
-        translator, !loading && value->kind == DIF_FIELD_STRING ? "choose_string" : "choose_bytes",
-        NULL);
+    if (!loading && value->kind == DIF_FIELD_STRING) {
+        ebpf_set(translator->code, BPF_REG_4, value->is_signed);
+        ebpf_call_runtime(translator, "choose_string", NULL);
+    } else {
+        ebpf_set(translator->code, BPF_REG_4, loading);
+        ebpf_call_runtime(translator, "choose_bytes", NULL);
+    }
 }
 
 static void move_word_element(const struct ebpf_translator *translator,
@@ -220,6 +228,14 @@ static void move_word_element(const struct ebpf_translator *translator,
     ebpf_call_runtime(translator, "store_word_element", elements);
 }
 
+void ebpf_call_with_map(const struct ebpf_translator *translator, const char *name,
+                        const struct ebpf_elements *elements)
+{
+    ebpf_set(translator->code, BPF_REG_2, elements->key_size);
+    ebpf_set(translator->code, BPF_REG_3, elements->value_size);
+    ebpf_call_runtime(translator, name, elements);
+}
+
 void ebpf_start_element_key(const struct ebpf_translator *translator, uint32_t word, uint32_t later)
 {
     const struct dif_variable *array = dif_user_variable(translator->program, dif_index(word));
@@ -236,19 +252,23 @@ void ebpf_translate_element(const struct ebpf_translator *translator, uint32_t w
     const struct ebpf_elements *elements = ebpf_layout_elements(translator->layout, array);
     bool is_integer = dif_field_encoding(&array->value) == ENCODE_INTEGER;
     bool loading = dif_writes(word);
-    struct ebpf_code *code = translator->code;
+    const struct ebpf_elements *long_strings = ebpf_layout_long_strings(translator->layout, array);
 
     if (!is_integer)
         choose_element(translator, &array->value, loading);
     ebpf_start_element_key(translator, word, loading && !is_integer);
-    ebpf_set(code, BPF_REG_2, elements->key_size);
     if (is_integer) {
+        ebpf_set(translator->code, BPF_REG_2, elements->key_size);
         move_word_element(translator, &array->value, elements, loading);
+    } else if (loading) {
+        ebpf_call_with_map(translator, "load_element", elements);
+        if (long_strings)
+            ebpf_call_with_map(translator, "load_long_string", long_strings);
+        ebpf_put_pushed(translator, BPF_REG_0, 1);
     } else {
-        ebpf_set(code, BPF_REG_3, elements->value_size);
-        ebpf_call_runtime(translator, loading ? "load_element" : "store_element", elements);
-        if (loading)
-            ebpf_put_pushed(translator, BPF_REG_0, 1);
+        if (long_strings)
+            ebpf_call_with_map(translator, "store_long_string", long_strings);
+        ebpf_call_with_map(translator, "store_element", elements);
     }
     if (loading)
         ebpf_keep_result(translator);
@@ -264,7 +284,7 @@ void ebpf_translate_record(const struct ebpf_translator *translator, uint32_t wo
     ebpf_set(translator->code, BPF_REG_3, dif_label(word));
     ebpf_set(translator->code, BPF_REG_4, sizeof(uint16_t));
     ebpf_call_runtime(translator, "put_integer", NULL);
-    put_fields(translator, EBPF_TO_RECORD, fields, 0);
+    put_fields(translator, EBPF_TO_RECORD, fields, 0, false);
     if (!dif_fields_are_integers(fields))
         ebpf_check_fault(translator);
 }

@@ -78,6 +78,10 @@ void ebpf_put_key(const struct ebpf_translator *translator, const struct dif_fie
 void ebpf_start_element_key(const struct ebpf_translator *translator, uint32_t word,
                             uint32_t later);
 
+/* Calls a runtime function on a map, with the slot and the sizes of the map's keys and values. */
+void ebpf_call_with_map(const struct ebpf_translator *translator, const char *name,
+                        const struct ebpf_elements *elements);
+
 /* atomic.c */
 void ebpf_translate_atomic(const struct ebpf_translator *translator, uint32_t word);
 

@@ -156,8 +156,9 @@ enum effect stage_run(struct stage *stage, uint32_t word, const uint64_t *operan
         (written.size && !is_in(written.address, REGION_TEMPORARY)))
         return EFFECT_ANY;
     stage->firing.fault = FAULT_NONE;
+    stage->firing.drops[DROP_CUT] = 0;
     *result = dif_execute(&stage->firing, operands, word);
-    if (stage->firing.fault != FAULT_NONE)
+    if (stage->firing.fault != FAULT_NONE || stage->firing.drops[DROP_CUT])
         return EFFECT_ANY;
     if (!written.size)
         return EFFECT_NONE;

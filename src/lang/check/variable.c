@@ -71,11 +71,11 @@ static struct dif_field describe_value(enum dif_scope scope, const struct declar
 {
     struct dif_field field = field_describe(declarator->type);
 
-    /* An element keeps a string as bytes, so that "" can differ from NULL. */
     if (field.kind == DIF_FIELD_FLOAT)
         field.kind = DIF_FIELD_INTEGER;
-    else if (is_by_reference(declarator->type) &&
-             (field.kind != DIF_FIELD_STRING || declarator->key_count))
+    else if (field.kind == DIF_FIELD_STRING)
+        field.is_signed = declarator->key_count; /* so that "" can differ from NULL: opcodes.def */
+    else if (is_by_reference(declarator->type))
         field.kind = DIF_FIELD_BYTES;
     /* No smaller integer can be updated atomically in every engine. */
     if (scope == DIF_SCOPE_GLOBAL && field.kind == DIF_FIELD_INTEGER &&

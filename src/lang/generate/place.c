@@ -115,8 +115,6 @@ static struct place place_open(struct generator *generator, const struct expr *e
         place.copy = push_integer(generator, temporary_create(generator, type_size(root->type)));
         if (root != expr || !is_replaced || type_kind(root->type) == TYPE_ARRAY)
             emit_element(generator, &place, ACCESS_LOAD, place.copy);
-        else if (expr_is_string(root)) /* an element's trailing zeros take no space */
-            emit_zero(generator, place.copy, type_size(root->type));
     }
     if (is_by_reference(root->type) || root->kind == EXPR_DEREFERENCE)
         place.address = push_address(generator, expr, place.copy);

@@ -24,7 +24,7 @@ ENTRY add_byte(uint64_t slot, uint64_t byte)
 {
     struct ebpf_span *result = &FIRING->result;
 
-    if (result->size < CONTROL->strsize)
+    if (result->size <= CONTROL->strsize)
         BYTE_AT(result->offset + result->size++) = (uint8_t)byte;
     return 0;
 }
@@ -41,7 +41,7 @@ ENTRY add_part(uint64_t slot, uint64_t string, uint64_t from, uint64_t to)
 
     if ((int64_t)count <= 0)
         return 0;
-    count = smaller(count, CONTROL->strsize - result.size);
+    count = smaller(count, CONTROL->strsize + 1 - result.size);
     FIRING->result.size = (uint32_t)(result.size + count);
     /* By way of the key's buffer, as they may overlap and there is no frame to spare for a loop. */
     copy_apart(FIRING->key, STRING_OFFSET(string) + from, count);
@@ -119,10 +119,15 @@ static void start_string(struct dowse_call *call, uint64_t buffer)
     FIRING_OF(call)->result = (struct ebpf_span){(uint32_t)offset, 0};
 }
 
+/* A result that has taken the NUL's byte is too long. */
 static bool finish_string(struct dowse_call *call, bool found)
 {
     struct ebpf_span result = FIRING_OF(call)->result;
 
+    if (found && result.size > CONTROL->strsize) {
+        result.size--;
+        count_drop(DROP_CUT);
+    }
     BYTE_AT(result.offset + (found ? result.size : 0)) = 0;
     return found;
 }

@@ -3,6 +3,9 @@
  *
  * Keys and values are padded with zeros to their map's sizes. A value is put together after its
  * key.
+ *
+ * So that short strings take little room, a long one in a key is its start and a digest of the
+ * rest. An array of strings has two maps: one for the start of each, and one for the long ones.
  */
 #include <asm-generic/errno-base.h>
 
@@ -27,6 +30,47 @@ ENTRY start_key(uint64_t slot, uint64_t variable, uint64_t per_thread)
             prefix.task ^= kernel_word(prefix.task + CONTROL->offsets.task_start_time);
     }
     *(struct ebpf_key_prefix *)memory_at(FIRING->key) = prefix;
+    return 0;
+}
+
+/* Two lanes that mix differently, from a seed that the traced program is not told. */
+ENTRY digest_string(uint64_t to, uint64_t offset, uint64_t length)
+{
+    uint64_t first = (uint64_t)CONTROL->wall_offset ^ length;
+    uint64_t second = ~first;
+
+    for (uint64_t at = 0; at < length; at += sizeof(uint64_t)) {
+        uint64_t word = WORD_AT(offset + at);
+
+        word &= length - at < sizeof(word) ? ~(UINT64_MAX << 8 * (length - at)) : UINT64_MAX;
+        first = (first ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        first ^= first >> 32;
+        second = (second + word + first) * UINT64_C(0xd6e8feb86659fd93);
+        second ^= second >> 29;
+    }
+    WORD_AT(to) = first;
+    WORD_AT(to + sizeof(uint64_t)) = second;
+    return 0;
+}
+
+/* As put_string, for an element's key. */
+ENTRY put_key_string(uint64_t slot, uint64_t destination, uint64_t address, uint64_t size)
+{
+    uint64_t string = borrow_string(slot, address, smaller(size - 1, CONTROL->strsize));
+    uint64_t length = STRING_LENGTH(string);
+    uint64_t to = FIRING->cursors[EBPF_TO_KEY].at;
+
+    (void)destination;
+    copy_apart(to, STRING_OFFSET(string), smaller(length, EBPF_SHORT_STRING));
+    if (length < EBPF_SHORT_STRING) {
+        BYTE_AT(to + length) = 0;
+        to += length + 1;
+    } else {
+        digest_string(to + EBPF_SHORT_STRING, STRING_OFFSET(string) + EBPF_SHORT_STRING,
+                      length - EBPF_SHORT_STRING);
+        to += EBPF_SHORT_STRING + EBPF_DIGEST_SIZE;
+    }
+    FIRING->cursors[EBPF_TO_KEY].at = (uint32_t)to;
     return 0;
 }
 
@@ -89,36 +133,70 @@ ENTRY choose_bytes(uint64_t slot, uint64_t address, uint64_t size, uint64_t writ
     return 0;
 }
 
-ENTRY choose_string(uint64_t slot, uint64_t address, uint64_t size)
+ENTRY choose_string(uint64_t slot, uint64_t address, uint64_t size, uint64_t is_nullable)
 {
     uint64_t string =
         address ? borrow_string(slot, address, smaller(size - 1, CONTROL->strsize)) : 0;
 
+    if (string && is_nullable && !STRING_LENGTH(string))
+        string += 2;
     FIRING->element =
         (struct ebpf_span){(uint32_t)STRING_OFFSET(string), (uint32_t)STRING_LENGTH(string)};
     return 0;
 }
 
 /* A read from NULL gives zeros. */
-ENTRY load_element(uint64_t slot, uint64_t key_size)
+ENTRY load_element(uint64_t slot, uint64_t key_size, uint64_t value_size)
 {
     const void *element = FIRING->fault ? NULL : look_up(finish_key(slot, key_size));
     struct ebpf_span to = FIRING->element;
 
-    return (uint64_t)bpf_probe_read_kernel(memory_at(to.offset), SIZE(to.size), element);
+    return (uint64_t)bpf_probe_read_kernel(memory_at(to.offset), SIZE(smaller(to.size, value_size)),
+                                           element);
 }
 
-ENTRY store_element(uint64_t slot, uint64_t key_size, uint64_t value_size)
+static void store_chosen(uint64_t slot, uint64_t key_size, uint64_t value_size)
 {
     struct ebpf_span from = FIRING->element;
     uint64_t key = finish_key(slot, key_size);
     uint64_t value = key + key_size;
+    uint64_t size = smaller(from.size, value_size);
 
     if (FIRING->fault)
+        return;
+    copy_apart(value, from.offset, size);
+    zero_bytes(value + size, value_size - size);
+    replace_element(key, value, !size || are_zeros(value, value_size));
+}
+
+ENTRY store_element(uint64_t slot, uint64_t key_size, uint64_t value_size)
+{
+    store_chosen(slot, key_size, value_size);
+    return 0;
+}
+
+/* Follows load_element. A start with no NUL at its end is that of a long string. */
+ENTRY load_long_string(uint64_t slot)
+{
+    struct ebpf_span to = FIRING->element;
+
+    if (FIRING->fault || !BYTE_AT(to.offset + EBPF_SHORT_STRING - 1))
         return 0;
-    copy_apart(value, from.offset, from.size);
-    zero_bytes(value + from.size, value_size - from.size);
-    replace_element(key, value, are_zeros(value, value_size));
+    BYTE_AT(to.offset + EBPF_SHORT_STRING) = 0; /* as it stays if the whole was dropped */
+
+    const void *element = look_up(FIRING->key);
+
+    return element ? (uint64_t)bpf_probe_read_kernel(memory_at(to.offset), SIZE(to.size), element)
+                   : 0;
+}
+
+/* Precedes store_element. */
+ENTRY store_long_string(uint64_t slot, uint64_t key_size, uint64_t value_size)
+{
+    if (FIRING->element.size >= EBPF_SHORT_STRING)
+        store_chosen(slot, key_size, value_size);
+    else if (!FIRING->fault && look_up(finish_key(slot, key_size)))
+        bpf_map_delete_elem(BOUND(EBPF_ELEMENTS), memory_at(FIRING->key));
     return 0;
 }
 
@@ -219,6 +297,34 @@ ENTRY load_thread(uint64_t slot, uint64_t size)
     return copy_apart(FIRING->thread_copy, variables, size);
 }
 
+/* A turn of a loop costs as much as many words, and a string has hundreds. */
+ENTRY words_differ(uint64_t left, uint64_t right, uint64_t size)
+{
+    enum {
+        RUN = 32
+    };
+
+    for (uint64_t at = 0; at < size;) {
+        const uint64_t *first = memory_at(left + at);
+        const uint64_t *second = memory_at(right + at);
+        uint64_t bits = first[0] ^ second[0];
+
+        at += sizeof(uint64_t);
+        if (size - at >= RUN * sizeof(uint64_t)) {
+#pragma unroll
+            for (int i = 1; i <= RUN; i++) {
+                bits |= first[i] ^ second[i];
+                __asm__ volatile(""
+                                 : "+r"(bits)::"memory"); /* so that no load waits on the stack */
+            }
+            at += RUN * sizeof(uint64_t);
+        }
+        if (bits)
+            return true;
+    }
+    return false;
+}
+
 /*
  * Takes into the copy what a firing that interrupted this one has changed, for the words that this
  * one has not. `current` is what the map holds now.
@@ -241,14 +347,15 @@ ENTRY store_thread(uint64_t slot, uint64_t size)
     uint64_t key = FIRING->key;
     uint64_t current = key + sizeof(struct ebpf_key_prefix);
 
-    if (order_strings(STRING(variables, size), STRING(original, size)) == 0)
+    if (!words_differ(variables, original, size))
         return 0;
     start_key(slot, THREAD_VARIABLES, true);
 
     const void *element = look_up(key);
 
     bpf_probe_read_kernel(memory_at(current), SIZE(size), element);
-    merge_thread(variables, original, current, size);
+    if (words_differ(current, original, size))
+        merge_thread(variables, original, current, size);
     replace_element(key, variables, are_zeros(variables, size));
     return 0;
 }

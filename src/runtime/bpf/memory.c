@@ -134,15 +134,33 @@ ENTRY read_bytes(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
     return true;
 }
 
-static bool read_foreign_string(uint64_t to, uint64_t address, uint64_t size)
+/* Returns the size of the copy with its NUL, or a negative errno. */
+static long read_foreign_string(uint64_t to, uint64_t address, uint64_t size)
 {
     if (is_kernel_address(address))
-        return bpf_probe_read_kernel_str(memory_at(to), SIZE(size), (void *)address) > 0;
-    if (bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address) > 0)
-        return true;
+        return bpf_probe_read_kernel_str(memory_at(to), SIZE(size), (void *)address);
+
+    long copied = bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
+
     /* That helper never waits for a page, and the string may run on into an absent one. */
-    return is_readable((address | (SMALLEST_PAGE - 1)) + 1) &&
-           bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address) > 0;
+    if (copied > 0 || !is_readable((address | (SMALLEST_PAGE - 1)) + 1))
+        return copied;
+    return bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
+}
+
+/* A copy has stopped after strsize bytes, at this address. Returns true. */
+ENTRY count_if_cut(uint64_t slot, uint64_t address)
+{
+    struct ebpf_span span = span_from(slot, address);
+    uint8_t next = 0;
+
+    if (span.size)
+        next = BYTE_AT(span.offset);
+    else if (!address_is_own(address))
+        read_foreign(&next, address, sizeof(next));
+    if (next)
+        count_drop(DROP_CUT);
+    return true;
 }
 
 ENTRY read_string(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
@@ -153,11 +171,15 @@ ENTRY read_string(uint64_t slot, uint64_t to, uint64_t address, uint64_t size)
         string = find_string(slot, address, size - 1);
         if (!string)
             return 0;
+        if (STRING_LENGTH(string) == CONTROL->strsize)
+            count_if_cut(slot, address + STRING_LENGTH(string));
         move_bytes(to, STRING_OFFSET(string), STRING_LENGTH(string));
     } else if (size > 1 && is_readable(address)) {
-        return read_foreign_string(to, address, size)
-                   ? true
-                   : raise_fault(slot, FAULT_BAD_ADDRESS, address);
+        long copied = read_foreign_string(to, address, size);
+
+        if (copied <= 0)
+            return raise_fault(slot, FAULT_BAD_ADDRESS, address);
+        return copied <= CONTROL->strsize || count_if_cut(slot, address + CONTROL->strsize);
     } else if (size > 1) {
         raise_fault(slot, FAULT_BAD_ADDRESS, address);
     }

@@ -34,6 +34,9 @@ enum {
     EBPF_CALL_OPERANDS = 5,
     EBPF_FEW_THREAD_WORDS = 4,
     EBPF_GATES = 1024,
+    /* A hash map's keys and values have one size, so a long string is kept otherwise: elements.c */
+    EBPF_SHORT_STRING = 256, /* with its NUL */
+    EBPF_DIGEST_SIZE = 16,
     EBPF_CALL_KEY_SIZE = 24,
     EBPF_AGENT_CALLS = 512, /* the numbers of the agent's system calls are below this */
     EBPF_RECORD_WAKE_UP = RECORD_FAULT + 1, /* a record's kind, with no body */

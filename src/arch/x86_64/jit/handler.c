@@ -204,6 +204,24 @@ static void emit_keep_time(struct fuser *fuser)
     EMIT(&fuser->assembler, MOV, mem(RCX, offsetof(struct entry_values, timestamp), 8), reg(RAX));
 }
 
+/* A string is empty once its first word is zero. */
+static void emit_clear_locals(struct assembler *assembler, const struct jit *jit)
+{
+    uint32_t at = 0;
+
+    for (size_t i = 0; i < jit->program->variables.count; i++) {
+        const struct dif_variable *variable = &jit->program->variables.items[i];
+        bool is_string = variable->value.kind == DIF_FIELD_STRING;
+
+        if (variable->scope != DIF_SCOPE_LOCAL)
+            continue;
+        if (at < variable->offset / 8 * 8)
+            at = variable->offset / 8 * 8;
+        for (; at < variable->offset + (is_string ? 2 : variable->value.size); at += 8)
+            EMIT(assembler, MOV, mem(RBX, jit->layout->locals.offset + at, 8), imm(0));
+    }
+}
+
 /* As dif_run_probe starts a firing. */
 static void emit_fresh_state(struct fuser *fuser, const struct jit *jit)
 {
@@ -216,8 +234,8 @@ static void emit_fresh_state(struct fuser *fuser, const struct jit *jit)
     }
     if (fuser->usage & DIF_USES_CALLS)
         EMIT(assembler, MOV, mem(RBX, layout->builtin_state.offset, 8), imm(0));
-    for (uint32_t at = 0; fuser->usage & DIF_USES_LOCALS && at < jit->program->local_size; at += 8)
-        EMIT(assembler, MOV, mem(RBX, layout->locals.offset + at, 8), imm(0));
+    if (fuser->usage & DIF_USES_LOCALS)
+        emit_clear_locals(assembler, jit);
 }
 
 /* A subroutine may ask which clause calls it, and have scratch space. */

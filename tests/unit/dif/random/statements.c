@@ -324,7 +324,7 @@ void emit_simple_statement(struct clause *clause)
         void (*emit)(struct clause *clause);
         unsigned percent;
     } kinds[] = {
-        {emit_arithmetic, 28},
+        {emit_arithmetic, 23},
         {emit_string_work, 4},
         {emit_cast, 4},
         {emit_constant, 4},
@@ -332,7 +332,7 @@ void emit_simple_statement(struct clause *clause)
         {emit_variable, 10},
         {emit_builtin_array, 2},
         {emit_element, 7},
-        {emit_atomic, 8},
+        {emit_atomic, 5},
         {emit_load, 8},
         {emit_store, 5},
         {emit_copy, 4},
