@@ -2,6 +2,7 @@
  * The built-ins behind stack(), ustack(), sym(), usym() and their kin.
  */
 #include "builtins/call.h"
+#include "builtins/python.h"
 #include "runtime/firing.h"
 
 enum {
@@ -40,6 +41,24 @@ bool builtin_user_stack_1(struct dowse_call *call, uint32_t limit)
     depth = firing_user_stack(call->firing, frames->addresses, limit);
     frames->count = depth < limit ? depth : limit;
     return true;
+}
+
+uint64_t builtin_peek(struct dowse_call *call, uint64_t address)
+{
+    uint64_t word;
+
+    return !address_is_own(address) && firing_try_read(call->firing, &word, address, sizeof(word))
+               ? word
+               : 0;
+}
+
+void builtin_set_result_word(struct dowse_call *call, uint64_t index, uint64_t word)
+{
+    void *to = firing_borrow(call->firing, call->buffer + index * sizeof(word), sizeof(word),
+                             ACCESS_WRITE);
+
+    if (to)
+        __builtin_memcpy(to, &word, sizeof(word));
 }
 
 static bool yield_address(struct dowse_call *call, uint32_t space, uint64_t address)

@@ -11,6 +11,7 @@ portable_builtins = files(
   'network.c',
   'numbers.c',
   'paths.c',
+  'python.c',
   'reals.c',
   'search.c',
   'strings.c',

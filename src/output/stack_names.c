@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "builtins/python.h"
 #include "debuginfo/frames.h"
 #include "output/names.h"
 #include "symbols/object.h"
+#include "symbols/python_frames.h"
 
 enum {
     /* A script that asks for fewer frames than this means to cut its stacks. */
@@ -75,18 +77,53 @@ static void append_frame(struct stack_namer *namer, const struct options *option
     text_puts(out, "\n");
 }
 
+static uint64_t address_at(const struct user_stack *stack, uint32_t index)
+{
+    uint64_t address;
+
+    memcpy(&address, stack->addresses + (size_t)index * sizeof(address), sizeof(address));
+    return address;
+}
+
+static bool is_python_interpreter(const struct user_stack *stack, uint32_t index)
+{
+    static const char interpreter[] = "_PyEval_EvalFrameDefault";
+    struct address_name name;
+
+    space_name_address(stack->space, address_at(stack, index) - (index > 0), &name);
+    return name.function && strncmp(name.function, interpreter, strlen(interpreter)) == 0;
+}
+
+/*
+ * Each call of Python's interpreter runs some Python frames, which go just inside its own. The
+ * innermost call may be starting or ending, so a whole stack is paired up from the outside.
+ */
 void stack_names_append(struct stack_namer *namer, const struct options *options,
                         const struct user_stack *stack, struct text *out)
 {
-    uint64_t address = 0;
+    struct python_frames python;
+    uint32_t count = python_frames_find(stack->addresses, stack->count, &python);
+    bool is_whole = count == 0 || space_is_outermost(stack->space, address_at(stack, count - 1));
+    bool has_asked_limit = count < LEAST_UNASKED_LIMIT &&
+                           stack->capacity == (python.count ? python_room(count) : count);
+    uint32_t calls = python.calls;
 
-    for (uint32_t i = 0; i < stack->count; i++) {
-        memcpy(&address, stack->addresses + i * sizeof(address), sizeof(address));
-        append_frame(namer, options, stack->space, address, i == 0, out);
+    if (calls > 0 && is_whole && !python.is_cut) {
+        calls = 0;
+        for (uint32_t i = 0; i < count; i++)
+            calls += is_python_interpreter(stack, i);
     }
-    if (stack->count > 0 &&
-        (stack->count < stack->capacity || stack->capacity >= LEAST_UNASKED_LIMIT) &&
-        !space_is_outermost(stack->space, address))
+    for (uint32_t i = 0; i < count; i++) {
+        if (python.calls > 0 && is_python_interpreter(stack, i)) {
+            calls -= calls > 0;
+            while (python.calls > calls)
+                python_frames_append_call(&python, out);
+        }
+        append_frame(namer, options, stack->space, address_at(stack, i), i == 0, out);
+    }
+    while (python.calls > 0 && !has_asked_limit)
+        python_frames_append_call(&python, out);
+    if ((!is_whole || python.is_cut) && !has_asked_limit)
         text_puts(out, STACK_TRUNCATED "\n");
 }
 

@@ -12,6 +12,8 @@ sources += files(
   'outermost.c',
   'perf_map.c',
   'process.c',
+  'python.c',
+  'python_frames.c',
   'reader.c',
   'search.c',
   'space.c',

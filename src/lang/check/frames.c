@@ -6,6 +6,10 @@
 #include <string.h>
 
 #include "builtins/builtin.h"
+#include "dif/fetch.h"
+#include "lang/match.h"
+#include "providers/provider.h"
+#include "symbols/python.h"
 
 static struct expr *call_for_frames(struct compiler *compiler, const char *builtin,
                                     const struct type *type, struct expr *argument)
@@ -30,13 +34,54 @@ static bool check_size(struct compiler *compiler, const struct node *call, uint3
     return size;
 }
 
+/* Adds the Python frames to a user stack, if the process has any. */
+static struct expr *add_python_frames(struct compiler *compiler, struct expr *native,
+                                      uint32_t count)
+{
+    uint64_t words[sizeof(struct python_layout) / sizeof(uint64_t)];
+    const struct type *word = type_basic(BASIC_UNSIGNED_LONG);
+    struct python_layout layout;
+    const struct probe *probe = match_current_probe(compiler);
+    const struct space *space =
+        probe && probe->space
+            ? probe->space
+            : catalog_find_process(compiler->setup.catalog, compiler->setup.target);
+
+    if (!native || !space || !python_find_layout(space, &layout))
+        return native;
+    layout.room = python_room(count);
+    memcpy(words, &layout, sizeof(words));
+
+    const struct type *array =
+        compiler_keep(compiler, type_array(&compiler->arena, word, ARRAY_LENGTH(words)));
+    struct expr *table =
+        expr_wrap(compiler, EXPR_GATHER, array,
+                  make_fetch(compiler, fetch_variable(compiler->trees, VARIABLE_THREAD_POINTER),
+                             native->location));
+
+    for (size_t i = 1; i < ARRAY_LENGTH(words); i++)
+        table = expr_add(compiler, table, expr_integer(compiler, word, words[i], native->location));
+
+    struct expr *call = expr_add(
+        compiler,
+        expr_wrap(compiler, EXPR_CALL, frames_type(compiler, DIF_FIELD_STACK, python_room(count)),
+                  expr_wrap(compiler, EXPR_CONVERT, word, native)),
+        expr_wrap(compiler, EXPR_CONVERT, word, table));
+
+    if (call)
+        call->value = (uint64_t)builtin_find("python_stack", 2);
+    return call;
+}
+
 struct expr *check_stack(struct compiler *compiler, const struct node *call, unsigned is_user)
 {
     const struct options *options = compiler->setup.options;
     int64_t count = is_user ? options->ustackframes : options->stackframes;
     int64_t helper_space; /* for the names that DTrace's helpers give; checked, and not needed */
 
-    if (strcmp(call->text, "jstack") == 0)
+    bool is_mixed = strcmp(call->text, "jstack") == 0;
+
+    if (is_mixed)
         count = options->jstackframes;
     if ((call->count > 1 && !check_size(compiler, call, 1, D_USTACK_STRSIZE, &helper_space)) ||
         (call->count > 0 &&
@@ -44,10 +89,13 @@ struct expr *check_stack(struct compiler *compiler, const struct node *call, uns
         return NULL;
     if (count > options->maxframes)
         count = options->maxframes;
-    return call_for_frames(
+
+    struct expr *native = call_for_frames(
         compiler, is_user ? "user_stack" : "kernel_stack",
         frames_type(compiler, DIF_FIELD_STACK, (uint32_t)count),
         expr_integer(compiler, type_basic(BASIC_UNSIGNED_INT), (uint64_t)count, call->location));
+
+    return is_mixed ? add_python_frames(compiler, native, (uint32_t)count) : native;
 }
 
 static struct expr *check_symbol(struct compiler *compiler, const struct node *call,

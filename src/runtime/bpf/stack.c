@@ -6,6 +6,7 @@
  * call. That is not asked of a JIT compiler's code: Java's interpreter pushes return addresses
  * itself.
  */
+#include "builtins/python.h"
 #include "runtime/bpf/probe.h"
 #include "runtime/unwind_step.h"
 
@@ -21,6 +22,22 @@ static bool read_stack(void *context, uint64_t address, uint64_t *to)
 {
     (void)context;
     return bpf_probe_read_user(to, sizeof(*to), (void *)address) == 0;
+}
+
+__attribute__((noinline)) uint64_t builtin_peek(struct dowse_call *call, uint64_t address)
+{
+    uint64_t word = 0;
+
+    __asm__ volatile("" : : "r"(call)); /* or callers leave it unset, which the verifier refuses */
+    read_stack(NULL, address, &word);
+    return word;
+}
+
+void builtin_set_result_word(struct dowse_call *call, uint64_t index, uint64_t word)
+{
+    uint64_t slot = (uint64_t)call;
+
+    store_integer(slot, word, FIRING->operands[0] + index * STACK_WORD, STACK_WORD);
 }
 
 /* Each process asks once, unless another has taken its place in the list. */

@@ -1,0 +1,71 @@
+/*
+ * The offsets are from each version's own headers, for 64-bit Linux. CPython keeps them the same
+ * through a version's patch releases.
+ */
+#include "symbols/python.h"
+
+#include <string.h>
+
+#include "base/vector.h"
+#include "symbols/object.h"
+
+enum {
+    OLDEST = 9
+};
+
+/* `main_interpreter` counts from _PyRuntime here. */
+/* clang-format off */
+static const struct python_layout layouts[] = {
+    [9 - OLDEST] = {.main_interpreter = 40, .first_thread = 8, .next_thread = 8, .thread_id = 176,
+                    .thread_frame = 24, .previous_frame = 24, .frame_code = 32,
+                    .code_name = 112, .code_file = 104, .ascii_data = 48, .unicode_data = 72},
+    [10 - OLDEST] = {.main_interpreter = 40, .first_thread = 8, .next_thread = 8, .thread_id = 176,
+                     .thread_frame = 24, .previous_frame = 24, .frame_code = 32,
+                     .code_name = 112, .code_file = 104, .ascii_data = 48, .unicode_data = 72},
+    [11 - OLDEST] = {.main_interpreter = 48, .first_thread = 16, .next_thread = 8, .thread_id = 152,
+                     .thread_frame = 56, .has_c_frame = true, .c_frame = 8,
+                     .previous_frame = 48, .frame_code = 32, .entry_flag = 68,
+                     .code_name = 120, .code_file = 112, .ascii_data = 48, .unicode_data = 72},
+    [12 - OLDEST] = {.main_interpreter = 48, .first_thread = 72, .next_thread = 8, .thread_id = 136,
+                     .thread_frame = 56, .has_c_frame = true, .c_frame = 0,
+                     .previous_frame = 8, .frame_code = 0, .owner = 70,
+                     .code_name = 120, .code_file = 112, .ascii_data = 40, .unicode_data = 56},
+    [13 - OLDEST] = {.main_interpreter = 640, .first_thread = 7344, .next_thread = 8,
+                     .thread_id = 152, .thread_frame = 72,
+                     .previous_frame = 8, .frame_code = 0, .owner = 70,
+                     .code_name = 120, .code_file = 112, .ascii_data = 40, .unicode_data = 56},
+};
+/* clang-format on */
+
+/* Py_Version came with 3.11. Before that, the newest function that it exports gives it away. */
+unsigned python_minor_version(const struct object *object)
+{
+    uint64_t address = object_find_symbol(object, "Py_Version");
+    struct bytes version = address ? object_bytes(object, address) : (struct bytes){0};
+    uint32_t number;
+
+    if (version.size >= sizeof(number)) {
+        memcpy(&number, version.data, sizeof(number));
+        return number >> 24 == 3 ? number >> 16 & UINT8_MAX : 0;
+    }
+    if (object_find_symbol(object, "PyAIter_Check"))
+        return 10;
+    return object_find_symbol(object, "PyCMethod_New") ? 9 : 0;
+}
+
+bool python_find_layout(const struct space *space, struct python_layout *out)
+{
+    for (size_t i = 0; i < space_object_count(space); i++) {
+        const struct object *object = space_object(space, i);
+        uint64_t runtime = object->is_gone ? 0 : object_find_symbol(object, "_PyRuntime");
+        unsigned index = runtime ? python_minor_version(object) - OLDEST : UINT32_MAX;
+
+        /* A build without the global lock has larger objects. */
+        if (index < ARRAY_LENGTH(layouts) && !object_find_symbol(object, "_Py_DecRefShared")) {
+            *out = layouts[index];
+            out->main_interpreter += object_find_copy(object, "_PyRuntime") ?: runtime;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,17 @@
+/*
+ * python.h - finds CPython in a process.
+ */
+#ifndef DOWSE_SYMBOLS_PYTHON_H
+#define DOWSE_SYMBOLS_PYTHON_H
+
+#include "builtins/python.h"
+#include "symbols/space.h"
+
+/* The 3 of 3.11 goes without saying. Returns 0 if the object is not CPython, or is before 3.9. */
+unsigned python_minor_version(const struct object *object);
+
+/* Fills in all but `thread_pointer` and `room`. Fails unless the process has CPython 3.9 to 3.13.
+ */
+bool python_find_layout(const struct space *space, struct python_layout *out);
+
+#endif
