@@ -9,6 +9,7 @@ enum {
     SECOND = 1000000000
 };
 
+/* As in struct event_thread, from its CPU on. */
 static const struct recorded_field context_fields[] = {
     {"cpu_id", EVENT_UNSIGNED, 4, 0},
     {"pid", EVENT_UNSIGNED, 4, 0},
@@ -209,7 +210,8 @@ static int write_event(struct event_sink *sink, const struct recorded_event *eve
     bt_event *made = message ? bt_message_event_borrow_event(message) : NULL;
 
     if (made && (!fill(bt_event_borrow_common_context_field(made), context_fields,
-                       ARRAY_LENGTH(context_fields), &event->thread) ||
+                       ARRAY_LENGTH(context_fields),
+                       (const char *)&event->thread + offsetof(struct event_thread, cpu)) ||
                  !fill(bt_event_borrow_payload_field(made), event->class->fields,
                        event->class->field_count, event->payload)))
         BT_MESSAGE_PUT_REF_AND_RESET(message);

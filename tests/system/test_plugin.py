@@ -290,3 +290,8 @@ def test_valgrind_finds_nothing_wrong(shop, plugin, stage):
         under=["valgrind", "--leak-check=full", "--error-exitcode=99", "--suppressions=known"],
     ).finish()
     assert (result.status, rows(result.stdout)) == (0, {(): 2})
+
+
+def test_source_says_which_thread_fired_an_event(plugin, build):
+    printed = plugin(*live(build, "pid$target:a.out:step:entry", 1, 1)).finish().stdout
+    assert re.search(r'pid(\d+):.* pid = \1, tid = \d+, procname = "numbered_calls" }', printed)
