@@ -123,14 +123,25 @@ static int open_tree(struct trace *trace, const char *path, int depth, struct er
     return found;
 }
 
-/* Other tools' folders are known by one file in them: uftrace's, and perf's with --threads. */
-static int refuse_folder(struct trace *trace, const char *path, struct error *err)
+/* A folder with no CTF in it may hold another tool's data, under the name that the tool gives it.
+ */
+static int open_other_folder(struct trace *trace, const char *path, struct error *err)
 {
-    const char *name = has_file(path, "task.txt") ? "info" : has_file(path, "data.0") ? "data" : "";
-    const char *inside = arena_printf(&trace->arena, "%s/%s", path, name);
+    static const struct {
+        const char *sign;
+        const char *file;
+    } layouts[] = {{"trace.dat", "trace.dat"},
+                   {"perf.data", "perf.data"},
+                   {"data.0", "data"},
+                   {"task.txt", "info"}};
 
-    if (inside && has_file(path, name))
-        return open_file(trace, inside, err);
+    for (size_t i = 0; i < ARRAY_LENGTH(layouts); i++) {
+        if (!has_file(path, layouts[i].sign))
+            continue;
+
+        const char *inside = arena_printf(&trace->arena, "%s/%s", path, layouts[i].file);
+        return inside ? open_file(trace, inside, err) : error_no_memory(err);
+    }
     return error_set(err, -ENOENT, "%s is not a CTF trace: it has no metadata file", path);
 }
 
@@ -154,5 +165,5 @@ int trace_open(struct trace *trace, const char *given, struct error *err)
                          path);
 
     int found = open_tree(trace, path, 0, err);
-    return found == 0 ? refuse_folder(trace, path, err) : found < 0 ? found : 0;
+    return found == 0 ? open_other_folder(trace, path, err) : found < 0 ? found : 0;
 }
