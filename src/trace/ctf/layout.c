@@ -249,7 +249,9 @@ static struct ctf_event_layout *lay_out_event(struct ctf_layout *layout,
     event->member_count = own_count + stream->shown_count;
     if (layout->mark_count < divider.first_mark + divider.count)
         layout->mark_count = divider.first_mark + (uint32_t)divider.count;
-    return event;
+    event->loads = arena_alloc(arena, sizeof(struct ctf_loads) +
+                                          event->member_count * sizeof(struct ctf_load));
+    return event->loads ? event : NULL;
 }
 
 static bool add_event(struct ctf_layout *layout, const struct ctf_event_class *class,

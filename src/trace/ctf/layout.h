@@ -38,11 +38,28 @@ struct ctf_member {
     struct ctf_word word; /* its offset is set for any field */
 };
 
+/* One member that a script reads, and its place in the script's payload. */
+struct ctf_load {
+    struct ctf_member member;
+    const struct type *type;
+    uint64_t size; /* of the type, if the member is a word; otherwise 0 */
+    uint64_t to;
+};
+
+/* A stream fills this in when it first loads an event, and whenever the script's wishes change. */
+struct ctf_loads {
+    bool is_made;
+    uint64_t unread; /* as in the class, at that time */
+    size_t count;
+    struct ctf_load items[]; /* with room for every member */
+};
+
 struct ctf_event_layout {
     struct trace_class *class;
     struct ctf_segments segments;
     const struct ctf_member *members; /* in the order of the class's */
     size_t member_count;
+    struct ctf_loads *loads;
     const struct ctf_member *identities[IDENTITY_COUNT]; /* each may be NULL */
 };
 

@@ -48,43 +48,47 @@ __attribute__((noinline)) static void load_any(struct ctf_stream *stream,
     view_member(stream, member, shape_load_item, &loader);
 }
 
-static inline void load_member(struct ctf_stream *stream, const struct ctf_member *member,
-                               const struct type *type, uint8_t *to)
+__attribute__((noinline)) static void list_loads(const struct ctf_event_layout *event)
 {
-    if (!member->word.mask) {
-        load_any(stream, member, type, to);
-        return;
-    }
+    const struct trace_class *class = event->class;
+    struct ctf_loads *loads = event->loads;
 
-    uint64_t value = read_word(stream, member);
-    if (type->size == sizeof(uint64_t))
-        memcpy(to, &value, sizeof(uint64_t));
-    else if (type->size == sizeof(uint32_t))
-        memcpy(to, &value, sizeof(uint32_t));
-    else if (type->size == sizeof(uint16_t))
-        memcpy(to, &value, sizeof(uint16_t));
-    else
-        *to = (uint8_t)value;
+    loads->is_made = true;
+    loads->unread = class->unread;
+    loads->count = 0;
+    for (size_t i = 0; i < event->member_count; i++) {
+        const struct type_member *place = &class->payload->members[i];
+
+        if (i >= 64 || !(class->unread >> i & 1))
+            loads->items[loads->count++] =
+                (struct ctf_load){.member = event->members[i],
+                                  .type = place->type,
+                                  .size = event->members[i].word.mask ? place->type->size : 0,
+                                  .to = place->bit_offset / 8};
+    }
 }
 
 static const uint8_t *load(struct trace_source *source, uint8_t *buffer)
 {
     struct ctf_stream *stream = (struct ctf_stream *)source;
-    const struct ctf_event_layout *event = stream->event;
-    const struct type_member *members = event->class->payload->members;
-    size_t count = event->member_count;
+    const struct ctf_loads *loads = stream->event->loads;
 
-    for (uint64_t left = ~event->class->unread; left; left &= left - 1) {
-        size_t i = (size_t)__builtin_ctzll(left);
+    if (!loads->is_made || loads->unread != source->event.class->unread)
+        list_loads(stream->event);
+    for (const struct ctf_load *one = loads->items; one < loads->items + loads->count; one++) {
+        uint64_t value = one->size ? read_word(stream, &one->member) : 0;
 
-        if (i >= count)
-            break;
-        load_member(stream, &event->members[i], members[i].type,
-                    buffer + members[i].bit_offset / 8);
+        if (one->size == sizeof(uint64_t))
+            memcpy(buffer + one->to, &value, sizeof(uint64_t));
+        else if (one->size == sizeof(uint32_t))
+            memcpy(buffer + one->to, &value, sizeof(uint32_t));
+        else if (one->size == sizeof(uint16_t))
+            memcpy(buffer + one->to, &value, sizeof(uint16_t));
+        else if (one->size)
+            buffer[one->to] = (uint8_t)value;
+        else
+            load_any(stream, &one->member, one->type, buffer + one->to);
     }
-    for (size_t i = 64; i < count; i++)
-        load_member(stream, &event->members[i], members[i].type,
-                    buffer + members[i].bit_offset / 8);
     return buffer;
 }
 
@@ -103,8 +107,10 @@ static inline void read_identity(struct ctf_stream *stream, enum identity identi
     static const struct type type = {.kind = TYPE_INTEGER, .size = sizeof(*to)};
     const struct ctf_member *member = stream->event->identities[identity];
 
-    if (member)
-        load_member(stream, member, &type, (uint8_t *)to);
+    if (member && member->word.mask)
+        *to = (uint32_t)read_word(stream, member);
+    else if (member)
+        load_any(stream, member, &type, (uint8_t *)to);
 }
 
 static void identify(struct trace_source *source)
