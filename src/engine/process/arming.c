@@ -183,6 +183,8 @@ static int install(struct sites *sites, struct error *err)
         traced->installed.memory_map || (is_first && direct_reads_are_wanted(traced->tracing));
     if (rc == 0 && !traced->is_guest)
         rc = guards_plan(sites, err);
+    if (!sites->keeps_map)
+        direct_reads_end(traced);
     if (rc < 0)
         return rc;
     if (image->probes.count > PROBE_ID_ERROR)
@@ -336,7 +338,7 @@ int traced_arm(struct traced *traced, struct error *err)
         rc = matcher_place(traced->tracing->setup.matcher, traced->target, &sites.placement, err);
     if (rc == 0 && needs_agent(&sites))
         rc = arm_sites(&sites, err);
-    if (rc < 0 || !sites.keeps_map)
+    if (rc < 0)
         direct_reads_end(traced);
     traced->is_new = false;
     placement_release(&sites.placement);
