@@ -22,7 +22,7 @@ pid$target::posix_memalign:entry
                      probefunc == "calloc" ? arg0 * arg1 :
                      probefunc == "posix_memalign" ? arg2 : arg1;
         @sizes["bytes in one allocation"] = quantize(this->size);
-        @bytes[ustack()] = sum(this->size);
+        @bytes[jstack()] = sum(this->size);
     }
 }
 

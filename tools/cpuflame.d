@@ -12,5 +12,5 @@
 profile-997
 /pid && ($$1 == "" || execname == $$1)/
 {
-    @samples[execname, stack(100), ustack()] = count();
+    @samples[execname, stack(100), jstack()] = count();
 }

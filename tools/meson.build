@@ -2,7 +2,7 @@
 # command, and installed too, to be copied and changed.
 tool_groups = [
   ['A program is slow, or does something unexpected',
-    'calls latency flow mutexes throws pycalls bifs syscalls'],
+    'calls latency flow mutexes throws pycalls pylatency bifs syscalls'],
   ['The CPUs are busy', 'cpuflame cpus loads runqlat runqlen locks'],
   ['Threads wait, though the CPUs are idle', 'offcpu naps'],
   ['Memory grows or runs out', 'allocs leaks oomkills swapins'],

@@ -18,7 +18,7 @@ sched:::off-cpu
 sched:::on-cpu
 /self->left/
 {
-    @microseconds[execname, stack(), ustack()] = sum((timestamp - self->left) / 1000);
+    @microseconds[execname, stack(), jstack()] = sum((timestamp - self->left) / 1000);
     self->left = 0;
 }
 

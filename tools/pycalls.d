@@ -3,8 +3,8 @@
  *
  * Usage: dowse tool pycalls -c COMMAND | -p PID
  *
- * It needs a Python with USDT probes, such as Debian's. It counts returns, as Python 3.11 doesn't
- * fire function-entry for most calls. A generator returns at each yield.
+ * It needs a Python with USDT probes, such as Debian's. It counts returns, which slows Python
+ * 3.11 less than entries would. A generator returns at each yield.
  */
 #pragma D option quiet
 

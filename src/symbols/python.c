@@ -69,3 +69,25 @@ bool python_find_layout(const struct space *space, struct python_layout *out)
     }
     return false;
 }
+
+uint64_t python_extra_semaphore(const struct object *object, const char *probe_name)
+{
+    static const char names[] = "python\0line";
+    const struct elf_file *elf = object_elf(object);
+    struct bytes notes = elf_file_section_bytes(elf, elf_file_section(elf, ".note.stapsdt"), 1);
+    uint64_t addresses[3]; /* of the site, of a base, and of the semaphore */
+
+    if (strcmp(probe_name, "function-entry") != 0 || python_minor_version(object) != 11)
+        return 0;
+    for (struct note note; elf_file_next_note(&notes, &note);) {
+        if (note.content.size < sizeof(addresses) + sizeof(names) ||
+            memcmp(note.content.data + sizeof(addresses), names, sizeof(names)) != 0)
+            continue;
+        memcpy(addresses, note.content.data, sizeof(addresses));
+
+        const struct segment *segment = object_segment_at(object, object->bias + addresses[2]);
+
+        return segment && segment->writable ? object->bias + addresses[2] : 0;
+    }
+    return 0;
+}

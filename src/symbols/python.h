@@ -14,4 +14,10 @@ unsigned python_minor_version(const struct object *object);
  */
 bool python_find_layout(const struct space *space, struct python_layout *out);
 
+/*
+ * CPython 3.11 passes its function-entry probe on most calls only while its line probe is enabled
+ * too. For that probe of that version, returns the address of the line probe's semaphore; else 0.
+ */
+uint64_t python_extra_semaphore(const struct object *object, const char *probe_name);
+
 #endif

@@ -3,6 +3,7 @@
 #include <dowse/tracepoint/layout.h>
 #include <string.h>
 
+#include "symbols/python.h"
 #include "target/ptrace/tracee.h"
 
 /* NULL unless it is a USDT probe. */
@@ -32,16 +33,22 @@ int points_choose_port(struct tracee *tracee, uint64_t *address, struct error *e
                               DOWSE_TP_PORTS);
 }
 
+static int add_if_new(semaphore_list *semaphores, uint64_t semaphore)
+{
+    for (size_t i = 0; i < semaphores->count; i++)
+        if (semaphores->items[i] == semaphore)
+            return 0;
+    return semaphore ? vector_push(semaphores, semaphore) : 0;
+}
+
 int semaphores_add(semaphore_list *semaphores, const struct probe *probe, uint64_t address)
 {
     const struct probe_point *point = find_point(probe, address);
 
-    if (!point || !point->semaphore)
+    if (!point)
         return 0;
-    for (size_t i = 0; i < semaphores->count; i++)
-        if (semaphores->items[i] == point->semaphore)
-            return 0;
-    return vector_push(semaphores, point->semaphore);
+    return add_if_new(semaphores, point->semaphore)
+               ?: add_if_new(semaphores, python_extra_semaphore(probe->object, probe->name));
 }
 
 int semaphore_adjust(struct tracee *tracee, uint64_t address, int change, struct error *err)
