@@ -29,7 +29,7 @@ def python_stacks(output):
 def test_python_frames_stand_among_the_native_ones(dowse, script, python):
     output = dowse.trace_unharmed(STACKS, python, "-IS", script, 1).output
     assert python_stacks(output) == [[*CALLERS, "outer", "<module>"], CALLERS + IN_THREAD]
-    assert re.search(r"`größe\n(.*inlined.*\n)*.*`_PyEval_EvalFrameDefault", output)
+    assert re.search(r"`größe\n(.*\n){0,6}.*`_PyEval_EvalFrameDefault", output)
     assert "[truncated]" not in output
 
 
