@@ -1,4 +1,4 @@
-"""jstack() in CPython, and its probes. DOWSE_TEST_PYTHONS may name more interpreters, with colons."""
+"""Python programs: their frames in stacks, judged by py-spy, and their calls."""
 
 import os
 import re
