@@ -1,6 +1,7 @@
 """Every row, in the order of the report."""
 
 from . import (
+    both_engines,
     events,
     foreign,
     kernel,
@@ -20,3 +21,4 @@ ROWS += [*percentiles.ROWS, *events.ROWS, *recording.ROWS, *foreign.ROWS]
 ROWS += [*start_up.ROWS, *live_process.ROWS, *process_trees.ROWS, *large_scripts.ROWS]
 ROWS += source_sites.ROWS
 ROWS += kernel.ROWS
+ROWS += both_engines.ROWS

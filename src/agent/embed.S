@@ -3,7 +3,7 @@
         .globl  agent_blob, agent_blob_size
         .hidden agent_blob, agent_blob_size
 agent_blob:
-#ifdef __x86_64__
+#ifdef HAS_AGENT
         .incbin "src/agent/agent.bin"
 #endif
 1:      .balign 4

@@ -5,6 +5,7 @@
 #include "agent/calls.h"
 #include "agent/guard.h"
 #include "agent/threads.h"
+#include "arch/arch.h"
 #include "builtins/builtin.h"
 #include "dif/run.h"
 #include "dif/usage.h"
@@ -15,29 +16,25 @@ enum {
     HOOK_FRAME_SIZE = 256
 };
 
-/* The agent never changes a vector register, so they still hold the program's values. */
 static void read_floats(uint64_t *words)
 {
-#define READ_FLOAT(n) __asm__ volatile("movq %%xmm" #n ", %0" : "=r"(words[n]))
-    READ_FLOAT(0);
-    READ_FLOAT(1);
-    READ_FLOAT(2);
-    READ_FLOAT(3);
-    READ_FLOAT(4);
-    READ_FLOAT(5);
-    READ_FLOAT(6);
-    READ_FLOAT(7);
-#undef READ_FLOAT
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < FLOAT_WORDS; i++)
+        words[i] = system_vector_register(i);
+}
+
+static uint64_t saved_register(const struct cpu_registers *cpu, unsigned number)
+{
+    return ((const uint64_t *)cpu)[arch_saved_index(number)];
 }
 
 static void copy_argument_registers(uint64_t *words, const struct cpu_registers *cpu)
 {
-    words[0] = cpu->rdi;
-    words[1] = cpu->rsi;
-    words[2] = cpu->rdx;
-    words[3] = cpu->rcx;
-    words[4] = cpu->r8;
-    words[5] = cpu->r9;
+    static const uint8_t numbers[ARGUMENT_REGISTERS] = ARCH_FUNCTION_ARGUMENTS;
+
+#pragma GCC unroll 6
+    for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
+        words[i] = saved_register(cpu, numbers[i]);
 }
 
 static void run_probes(struct firing *firing, const struct site_probes *probes, unsigned usage)
@@ -90,8 +87,8 @@ static void fire_return(struct firing *firing, const struct site *site, const st
 
     /* A function that this one jumped to has no offset in it. */
     firing->arguments[0] = site->owner == entry ? site->offset : UINT64_MAX;
-    firing->arguments[1] = has_result ? firing->cpu->rax : 0;
-    firing->arguments[2] = has_result ? firing->cpu->rdx : 0;
+    firing->arguments[1] = has_result ? saved_register(firing->cpu, ARCH_RESULT) : 0;
+    firing->arguments[2] = has_result ? saved_register(firing->cpu, ARCH_SECOND_RESULT) : 0;
     for (int i = 3; i < FIRING_ARGUMENTS; i++)
         firing->arguments[i] = 0;
     firing->entry = values;
@@ -117,8 +114,10 @@ static void at_point(struct firing *firing, const struct site *site)
 {
     firing->stack_arguments = 0;
     firing->is_at_point = true;
-    firing->event = site->is_event ? (const uint8_t *)firing->cpu->r10 : NULL;
-    firing->event_size = site->is_event ? (uint32_t)firing->cpu->r11 : 0;
+    firing->event =
+        site->is_event ? (const uint8_t *)saved_register(firing->cpu, ARCH_EVENT_FIELDS) : NULL;
+    firing->event_size =
+        site->is_event ? (uint32_t)saved_register(firing->cpu, ARCH_EVENT_SIZE) : 0;
     copy_argument_registers(firing->arguments, firing->cpu);
     run_probes(firing, &site->probes, site->usage);
     firing->is_at_point = false;

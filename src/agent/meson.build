@@ -1,4 +1,5 @@
 agent_binary = []
+agent_binary_flags = []
 if host_machine.cpu_family() == 'x86_64'
   # These come after the user's flags: the agent can call no sanitizer, profiler or libc.
   agent_args = [
@@ -26,7 +27,8 @@ if host_machine.cpu_family() == 'x86_64'
   )
   agent_elf = executable(
     'agent.elf',
-    ['entry.S', 'calls.c', 'fire.c', 'guard.c', 'mappings.c', 'request.c', 'threads.c', 'windows.c'] + probe_sources,
+    ['../arch' / host_machine.cpu_family() / 'agent_entry.S'] +
+    ['calls.c', 'fire.c', 'guard.c', 'mappings.c', 'request.c', 'threads.c', 'windows.c'] + probe_sources,
     c_args: source_args + agent_args,
     include_directories: includes,
     link_with: agent_bytes,
@@ -41,6 +43,7 @@ if host_machine.cpu_family() == 'x86_64'
     link_depends: 'agent.ld',
     override_options: agent_options,
   )
+  agent_binary_flags = ['-DHAS_AGENT']
   agent_binary = custom_target(
     output: 'agent.bin',
     input: agent_elf,
@@ -51,5 +54,5 @@ endif
 sources += custom_target(
   output: 'embed.o',
   input: ['embed.S', agent_binary],
-  command: [cc.cmd_array(), '-c', '@INPUT0@', '-o', '@OUTPUT@'],
+  command: [cc.cmd_array(), agent_binary_flags, '-c', '@INPUT0@', '-o', '@OUTPUT@'],
 )

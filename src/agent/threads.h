@@ -20,10 +20,7 @@ static inline uint32_t threads_held_tid(const struct agent_process *process, uin
 /* The first word of the thread's control block, which holds the thread pointer. */
 static inline uint64_t threads_own_word(void)
 {
-    uint64_t pointer;
-
-    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
+    return system_thread_word();
 }
 
 static inline struct firing *threads_find(struct agent_process *process, bool *full)
@@ -63,10 +60,10 @@ static inline bool threads_is_caller(const struct agent_process *process,
 /* Yields the slots of this process's threads, from `*slot` on, and then NULL. */
 struct firing *threads_next(const struct agent_process *process, uint32_t *slot);
 
-/* Sends every firing from now on through the agent, and has that use rdfsbase. */
+/* Sends every firing from now on through the agent, and has that ask for the thread pointer. */
 void threads_stop_trusting(struct agent_process *process);
 
-/* Some thread is about to have this FS base. */
+/* Some thread is about to have this thread pointer. */
 void threads_check_pointer(struct agent_process *process, const struct firing *firing,
                            uint64_t pointer);
 

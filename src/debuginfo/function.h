@@ -68,7 +68,7 @@ bool function_has_types(Dwarf_Die *function);
 /* Whether its symbol says that the compiler may have changed its arguments. */
 bool function_is_clone(const struct debuginfo *info, uint64_t address);
 
-/* Sets each `by_abi`: where the System V ABI puts it. */
+/* Sets each `by_abi`: where the architecture's calling convention puts it. It is under arch/. */
 void abi_place(struct function *function);
 
 /* Sets `by_dwarf`: where the debug information says it is at the first instruction. */

@@ -5,12 +5,8 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "debuginfo/function.h"
-
-enum {
-    DWARF_RSP = 7,
-    DWARF_XMM0 = 17,
-};
 
 /* An expression, or one piece of one, for `size` bytes of the value. */
 struct expression {
@@ -34,15 +30,14 @@ bool location_read_address(Dwarf_Attribute *location, Dwarf_Op *step, uint64_t *
 
 static struct spot in_register(uint64_t number, enum spot_kind kind)
 {
-    /* DWARF's numbers for rdi, rsi, rdx, rcx, r8 and r9. */
-    static const uint8_t integers[ARGUMENT_REGISTERS] = {5, 4, 1, 2, 8, 9};
+    static const uint8_t integers[ARGUMENT_REGISTERS] = ARCH_FUNCTION_ARGUMENTS;
 
     for (uint32_t i = 0; i < ARGUMENT_REGISTERS; i++)
         if (number == integers[i])
             return (struct spot){kind, {{DIF_ARRAY_ARGUMENTS, i}}, .word_count = 1};
-    if (number - DWARF_XMM0 < FLOAT_WORDS)
+    if (number - ARCH_FIRST_VECTOR < FLOAT_WORDS)
         return (struct spot){
-            kind, {{DIF_ARRAY_FLOATS, (uint32_t)number - DWARF_XMM0}}, .word_count = 1};
+            kind, {{DIF_ARRAY_FLOATS, (uint32_t)number - ARCH_FIRST_VECTOR}}, .word_count = 1};
     return (struct spot){0};
 }
 
@@ -118,7 +113,7 @@ static struct spot read_simple(const struct expression *expression)
         return (struct spot){0};
     if (step->atom == DW_OP_fbreg)
         return (struct spot){.kind = SPOT_FRAME, .value = step->number};
-    if (step->atom == DW_OP_breg0 + DWARF_RSP && (int64_t)step->number >= WORD_SIZE)
+    if (step->atom == DW_OP_breg0 + ARCH_STACK_POINTER && (int64_t)step->number >= WORD_SIZE)
         return (struct spot){.kind = SPOT_STACK, .value = step->number - WORD_SIZE};
     if (step->atom >= DW_OP_breg0 && step->atom <= DW_OP_breg31 && step->number == 0)
         return in_register((uint64_t)step->atom - DW_OP_breg0, SPOT_BEHIND_WORD);

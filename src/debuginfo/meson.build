@@ -1,5 +1,4 @@
 sources += files(
-  'abi.c',
   'classes.c',
   'expression.c',
   'folded.c',

@@ -7,12 +7,12 @@
  */
 #include <string.h>
 
+#include "arch/arch.h"
 #include "debuginfo/function.h"
 #include "symbols/frame_rows.h"
 
 enum {
-    DWARF_RSP = 7,
-    SAVED_RBP_AND_RETURN = 16,
+    ABOVE_FRAME_POINTER = ARCH_FRAME_POINTER_SLOT * sizeof(uint64_t), /* to the frame's end */
     LONGEST_RELAY = 4, /* of functions that return another's result */
 };
 
@@ -110,7 +110,7 @@ uint64_t placement_deepest_frame(const struct object *object, uint64_t address)
     if (!entry)
         return 0;
     for (frame_rows_start(&rows, object, entry); frame_rows_next(&rows);) {
-        if (rows.state.cfa.kind != RULE_REGISTER || rows.state.cfa.reg != DWARF_RSP)
+        if (rows.state.cfa.kind != RULE_REGISTER || rows.state.cfa.reg != ARCH_STACK_POINTER)
             return 0;
         if (rows.state.cfa.offset > deepest)
             deepest = rows.state.cfa.offset;
@@ -118,21 +118,22 @@ uint64_t placement_deepest_frame(const struct object *object, uint64_t address)
     return (uint64_t)deepest;
 }
 
-/* clang places a stack argument from rbp, or from rsp as it is after the prologue. */
+/* clang places a stack argument from the frame pointer, or the stack pointer after the prologue. */
 static struct spot find_above_frame(const struct debuginfo *info, struct function *function,
                                     const struct parameter *parameter)
 {
     uint8_t base = location_frame_base(&function->die);
     struct spot spot = {.kind = SPOT_STACK, .value = parameter->by_dwarf.value};
 
-    if (base == DW_OP_reg6 && (int64_t)spot.value >= SAVED_RBP_AND_RETURN) {
-        spot.value -= SAVED_RBP_AND_RETURN;
+    if (base == DW_OP_reg0 + ARCH_FRAME_POINTER && (int64_t)spot.value >= ABOVE_FRAME_POINTER) {
+        spot.value -= ABOVE_FRAME_POINTER;
         return spot;
     }
 
     /* Pushes for a call make the frame seem larger, so the answer needs the ABI's support. */
-    uint64_t depth =
-        base == DW_OP_reg7 ? placement_deepest_frame(info->object, function->address) : 0;
+    uint64_t depth = base == DW_OP_reg0 + ARCH_STACK_POINTER
+                         ? placement_deepest_frame(info->object, function->address)
+                         : 0;
     spot.value -= depth;
     return depth && spots_equal(&spot, &parameter->by_abi) ? spot : (struct spot){0};
 }

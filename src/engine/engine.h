@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "engine/matcher.h"
+#include "engine/verify.h"
 #include "executor/sink.h"
 #include "executor/split.h"
 #include "lang/script.h"
@@ -57,8 +58,5 @@ struct engine_operations {
     struct space *(*space)(struct engine *engine, uint32_t number);
     void (*destroy)(struct engine *engine);
 };
-
-/* Checks the program's tables, and its objects from `first_object` on. */
-int engine_verify(const struct dif_program *program, size_t first_object, struct error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "engine/engine.h"
+#include "engine/verify.h"
 #include "symbols/object.h"
 
 /* An object of the first process that a file's probes refer to. */

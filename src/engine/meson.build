@@ -1,4 +1,4 @@
-sources += files('engine.c', 'matcher.c', 'ticks.c')
+sources += files('matcher.c', 'ticks.c', 'verify.c')
 subdir('process')
 subdir('replay')
 subdir('kernel')

@@ -4,12 +4,8 @@
  * Add what is wanted, finish, give each hook its handler and each area an address, then emit.
  * Nothing here writes to the process.
  *
- * A hook runs this, with every register as the program left it:
- *
- *     lea  rsp, [rsp - 128]     ; the red zone
- *     push word
- *     call handler              ; the program's rsp is the handler's rsp + HOOK_STACK_OFFSET
- *     lea  rsp, [rsp + 136]
+ * A hook steps over the red zone, pushes its word and calls its handler, with every other register
+ * as the program left it. The program's stack pointer is the handler's plus HOOK_STACK_OFFSET.
  *
  * The handler preserves every register. Where `flags_live` is set, it preserves the arithmetic
  * flags too.
@@ -37,7 +33,7 @@ enum hook_kind {
     HOOK_SYSTEM_RETURN,
 };
 
-/* At an entry or an exit, the program's rsp points at the call's return address. */
+/* At an entry or an exit, the stack pointer points at the call's return address. */
 struct hook {
     enum hook_kind kind;
     uint64_t address;

@@ -18,14 +18,14 @@ typedef int system_call_visitor(void *context, uint64_t address, uint32_t number
 typedef int candidate_visitor(void *context, uint64_t function);
 
 /*
- * Visits each `mov eax, N` that leads straight to a system call, for the given numbers N.
+ * Visits each load of a number N that leads straight to a system call, for the given numbers N.
  * plan_add_point takes such an address cheaply. The arguments are ready if the first three, and
  * clone's thread pointer, are in their registers by then.
  */
 int scan_system_calls(const struct object *object, const uint32_t *numbers, size_t count,
                       system_call_visitor *visit, void *context);
 
-/* How many places could be a wrfsbase instruction, or a system call near arch_prctl's number. */
+/* How many places could set the thread pointer, by an instruction or by a system call. */
 size_t scan_fs_base_changes(const struct object *object);
 
 /* Visits, perhaps more than once, each function that an IFUNC's resolver might choose. */

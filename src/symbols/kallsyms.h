@@ -4,7 +4,10 @@
 #ifndef DOWSE_SYMBOLS_KALLSYMS_H
 #define DOWSE_SYMBOLS_KALLSYMS_H
 
-#include "symbols/space.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "symbols/address_name.h"
 
 #define KERNEL_MODULE "vmlinux"
 

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/vector.h"
+#include "symbols/address_name.h"
 
 struct kallsyms;
 struct space;
@@ -47,13 +48,6 @@ struct object {
     bool is_go;
     bool is_gone;                 /* unmapped by the last refresh */
     struct object_tables *tables; /* private to this folder */
-};
-
-/* What an address is called. */
-struct address_name {
-    const char *module;   /* "jit" for a name from a perf map; NULL outside every object */
-    const char *function; /* NULL outside every symbol; demangled; may name data */
-    uint64_t offset;      /* from the symbol; with no symbol, from the module's bias */
 };
 
 /* The files that a group of spaces have open. A zeroed one is ready; it must outlive them. */

@@ -267,6 +267,13 @@ def test_one_line_says_that_btf_is_missing(shell):
     assert re.fullmatch(r"dowse: .*has no BTF.*still work\n", result.stderr)
 
 
+def test_a_refusal_of_function_tracing_takes_one_line(shell, build):
+    refusing = build("without_function_tracing.c")
+    script = "fbt::vfs_open:entry /pid == $target/ { @ = count(); }"
+    result = shell(f"{refusing} $dowse -qn '{script}' -c \"$work files\"", status=1)
+    assert re.fullmatch(r"dowse: .*refuses function tracing.*still work\n", result.stderr)
+
+
 def test_one_line_says_what_lockdown_forbids(shell, guest):
     try:
         result = shell(

@@ -47,8 +47,17 @@ enum {
     ARCH_SAVED_CALL_NUMBER = ARCH_GENERAL_REGISTERS,
     ARCH_SAVED_PC,
     ARCH_SAVED_MODE,
+    ARCH_SAVED_THREAD_POINTER,
     ARCH_SAVED_WORDS,
+    ARCH_UREGS = 27,
+    ARCH_HOOK_SAVES = ARCH_GENERAL_REGISTERS,
 };
+
+static inline uint64_t arch_fixed_saved_word(uint64_t index)
+{
+    (void)index;
+    return 0;
+}
 
 static inline unsigned arch_saved_index(unsigned number)
 {

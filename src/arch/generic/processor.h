@@ -35,6 +35,17 @@ static inline uint32_t system_cpu(bool is_quick)
 #define system_copy_in_sequence(current, sequence, permit, to, from, size, is_string) \
     ((void)(to), (void)(size), (void)(is_string), INT64_C(-1))
 
+static inline uint64_t system_vector_register(unsigned index)
+{
+    (void)index;
+    return 0;
+}
+
+static inline uint64_t system_thread_word(void)
+{
+    return 0;
+}
+
 static inline void system_pause(void)
 {
 }

@@ -79,7 +79,16 @@ enum {
     ARCH_SAVED_PC = 16,
     ARCH_SAVED_MODE = 17,
     ARCH_SAVED_WORDS = 21,
+    ARCH_SAVED_THREAD_POINTER = 21, /* this and what follows are only in ptrace's, and in uregs[] */
+    ARCH_UREGS = 27,
+    ARCH_HOOK_SAVES = 15, /* a hook's handler saves the first so many: all but the stack pointer */
 };
+
+/* A saved word that is the same in every thread, such as a segment; or 0. */
+static inline uint64_t arch_fixed_saved_word(uint64_t index)
+{
+    return index == ARCH_SAVED_MODE ? 0x33 : index == 20 ? 0x2b : 0;
+}
 
 /* Where a general register is among the saved words. */
 static inline unsigned arch_saved_index(unsigned number)

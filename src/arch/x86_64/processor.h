@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/platform/x86.h>
+#include <sys/syscall.h>
 
 #include "arch/x86_64/description.h"
 #include "arch/x86_64/marks.h"
@@ -93,6 +94,52 @@ static inline int64_t system_copy_in_sequence(uint64_t *current, struct rseq_cs 
           [signature] "i"(ARCH_SEQUENCE_SIGNATURE)
         : "cc", "memory");
     return at;
+}
+
+/* The low word of a vector register. Probe-time code changes none, so it is the program's. */
+static inline uint64_t system_vector_register(unsigned index)
+{
+    uint64_t value = 0;
+
+#define READ(n)       \
+    if (index == (n)) \
+    __asm__ volatile("movq %%xmm" #n ", %0" : "=r"(value))
+#define READ_FOUR(a, b, c, d) \
+    READ(a);                  \
+    READ(b);                  \
+    READ(c);                  \
+    READ(d)
+    READ_FOUR(0, 1, 2, 3);
+    READ_FOUR(4, 5, 6, 7);
+    READ_FOUR(8, 9, 10, 11);
+    READ_FOUR(12, 13, 14, 15);
+#undef READ_FOUR
+#undef READ
+    return value;
+}
+
+/* The first word of the thread's control block, which holds the thread pointer. It may fault. */
+static inline uint64_t system_thread_word(void)
+{
+    uint64_t pointer;
+
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+/* The thread pointer itself: by an instruction, if the kernel allows it, or by a system call. */
+static inline uint64_t system_thread_pointer(bool by_instruction)
+{
+    enum {
+        GET_FS = 0x1003
+    };
+    uint64_t pointer = 0;
+
+    if (by_instruction)
+        __asm__ volatile("rdfsbase %0" : "=r"(pointer));
+    else
+        system_call_array(ARCH_THREAD_POINTER_CALL, (uint64_t[6]){GET_FS, (uintptr_t)&pointer});
+    return pointer;
 }
 
 static inline void system_pause(void)

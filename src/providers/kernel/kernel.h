@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "symbols/kallsyms.h"
+#include "symbols/space.h"
 #include "types/btf.h"
 
 /* Ends each message about something that the kernel engine lacks. */

@@ -1,4 +1,4 @@
-/* entry.S - the start of the blob: a jump at each offset that agent.h names. */
+/* agent_entry.S - the start of the agent's blob: a jump at each offset that agent.h names. */
         .section .text.entry, "ax"
         .globl  _start
 _start:

@@ -1,4 +1,4 @@
-#include "engine/engine.h"
+#include "engine/verify.h"
 
 #include "dif/verify.h"
 
