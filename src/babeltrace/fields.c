@@ -99,7 +99,14 @@ static int add_flags(label_list *labels, const bt_field_class *class, struct are
 
 #define shape_blob(class, shape) false
 #define view_blob(viewer, field) false
-#define add_flags(labels, class, arena) 0
+
+static int add_flags(label_list *labels, const bt_field_class *class, struct arena *arena)
+{
+    (void)labels;
+    (void)class;
+    (void)arena;
+    return 0;
+}
 
 #endif
 

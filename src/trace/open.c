@@ -145,15 +145,14 @@ static int open_other_folder(struct trace *trace, const char *path, struct error
     return error_set(err, -ENOENT, "%s is not a CTF trace: it has no metadata file", path);
 }
 
-int trace_open(struct trace *trace, const char *given, struct error *err)
+int trace_open(struct trace *trace, const char *path, struct error *err)
 {
-    size_t length = strlen(given);
+    size_t length = strlen(path);
     struct stat status;
 
-    while (length > 1 && given[length - 1] == '/')
+    while (length > 1 && path[length - 1] == '/')
         length--;
-
-    const char *path = arena_strndup(&trace->arena, given, length);
+    path = arena_strndup(&trace->arena, path, length);
     if (!path)
         return error_no_memory(err);
     if (stat(path, &status) < 0)

@@ -82,8 +82,9 @@ struct shape_loader {
     size_t depth;
 };
 
-/* Zeroes the value at `to`. Then show the loader the field, with shape_load_item as the visitor. */
+/* Zeroes the value at `to`. Then visit the field with shape_load_item, and the loader as context.
+ */
 void shape_load_begin(struct shape_loader *loader, const struct type *type, uint8_t *to);
-void shape_load_item(void *loader, const struct trace_item *item);
+void shape_load_item(void *context, const struct trace_item *item);
 
 #endif

@@ -179,3 +179,16 @@ def test_a_repeated_packet_in_a_recording_is_damage(dowse_once, pages):
 
 def test_a_surplus_file_in_a_recording_is_damage(dowse_once, pages):
     expect_damage(dowse_once, shutil.copy(pages, pages.with_name(pages.name + "_9")), 0)
+
+
+@pytest.mark.parametrize("source", ["recording", "other tracer"])
+def test_a_fault_in_one_of_several_clauses_leaves_the_others(dowse_once, build, source):
+    if source == "recording":
+        record(dowse_once, build, "trace", 40)
+    else:
+        files = {"metadata": METADATA, "s": Stream(range(40), 9).data}
+        write_folder(dowse_once.sandbox, "trace", files)
+    script = "::: { @a = count(); } ::: { @b = sum(0 / (arg0 % 8) + 1); } ::: { @c = sum(arg0); }"
+    result = dowse_once.run("replay", "trace", "-qn", script)
+    assert result.stdout.split() == ["40", "35", str(sum(range(40)))]
+    assert "divi" in result.stderr

@@ -39,6 +39,7 @@ static uint64_t reverse_bits(uint64_t value, unsigned length)
 static bool read_fixed(struct ctf_cursor *cursor, const struct ctf_field *field, uint64_t *out)
 {
     unsigned length = (unsigned)field->shape.length;
+    unsigned spare = (64 - length) % 64;
     uint64_t value;
 
     if (!ctf_reach(cursor, field->alignment, length))
@@ -48,15 +49,13 @@ static bool read_fixed(struct ctf_cursor *cursor, const struct ctf_field *field,
     unsigned skipped = cursor->at % 8;
     memcpy(&value, bytes, sizeof(value));
     if (field->byte_order == CTF_BIG_ENDIAN)
-        value =
-            (be64toh(value) << skipped | (uint64_t)(bytes[8] >> (8 - skipped))) >> (64 - length);
+        value = (be64toh(value) << skipped | (uint64_t)(bytes[8] >> (8 - skipped))) >> spare;
     else
         value = le64toh(value) >> skipped | (uint64_t)bytes[8] << 1 << (63 - skipped);
     if (field->is_reversed)
         value = reverse_bits(value, length);
-    value <<= 64 - length;
-    *out = field->shape.kind == SHAPE_SIGNED ? (uint64_t)((int64_t)value >> (64 - length))
-                                             : value >> (64 - length);
+    value <<= spare;
+    *out = field->shape.kind == SHAPE_SIGNED ? (uint64_t)((int64_t)value >> spare) : value >> spare;
     cursor->at += length;
     return true;
 }
