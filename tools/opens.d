@@ -7,7 +7,6 @@
  */
 #pragma D option quiet
 #pragma D option defaultargs
-#pragma D option strsize=1k
 
 BEGIN
 {

@@ -14,7 +14,7 @@ def two_files(build):
 def classes(request, build, sandbox):
     compiler, *flags = request.param.split()
     source = "#include <string>\n"
-    if flags and sandbox.run(compiler, *flags, "-Exc++", "-", stdin=source).status:
+    if flags and sandbox.run(compiler, *flags, "-E", "-x", "c++", "-", stdin=source).status:
         pytest.skip("libc++ is not installed")
     return build("names/classes.cc", flags=["-std=c++17", "-O0", "-w", *flags], compiler=compiler)
 
