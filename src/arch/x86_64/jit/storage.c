@@ -224,3 +224,24 @@ bool translate_access(struct translator *translator)
            access_at(translator, (uint64_t)address.value, dif_access_size(opcode),
                      dif_load_is_signed(opcode));
 }
+
+bool translate_atomic_add(struct translator *translator)
+{
+    static const char lock_prefix[] = "\xf0";
+    uint32_t word = translator_word(translator);
+    const struct dif_variable *variable =
+        &translator->jit->program->variables.items[dif_index(word) - VARIABLE_FIRST_USER];
+    struct operand place;
+
+    /* One operand means an addg on an integer that has no keys. */
+    if (translator_push_count(translator) != 1 ||
+        !translator_locate(translator, address_make(REGION_GLOBAL, variable->offset),
+                           variable->value.size, &place))
+        return false;
+    translator_move(translator, reg(RAX), translator_pushed(translator, 0), RAX);
+    EMIT(translator->assembler, MOV, reg(RCX), FIRING(globals));
+    text_puts(translator->assembler->image, lock_prefix);
+    EMIT(translator->assembler, XADD, place, reg_sized(RAX, place.size));
+    emit_load(translator, reg_sized(RAX, place.size), variable->value.is_signed);
+    return true;
+}

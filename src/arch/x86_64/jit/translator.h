@@ -156,6 +156,7 @@ void translate_arithmetic(struct translator *translator); /* arithmetic.c */
 void translate_comparison(struct translator *translator);
 void translate_branch(struct translator *translator);
 bool translate_access(struct translator *translator); /* storage.c: variables, loads and stores */
+bool translate_atomic_add(struct translator *translator);
 bool translate_aggregate(struct translator *translator); /* aggregate.c */
 bool translate_record(struct translator *translator);    /* record.c */
 
