@@ -18,29 +18,77 @@ struct Both : Left, Right {
     long padding[3] = {};
 };
 
-enum class Mode { Off, Fast = 200 };
-enum class Gear { Fast = 5 };
-
-namespace shop {
-struct Cart {
-    PROBED int add(char *) { return 1; }
-    PROBED int add(char **) { return 2; }
-    PROBED int add(const char *, int) const { return 3; }
-    PROBED int operator()(int) { return 4; }
-    PROBED int operator[](int) { return 5; }
-    PROBED int operator*(int) { return 6; }
-    PROBED int operator/(int) { return 7; }
-    PROBED int operator,(int) { return 8; }
-    PROBED int operator<(int) { return 9; }
-    PROBED explicit operator bool() { return true; }
-    PROBED std::string name() { return "cart"; }
+enum class Mode {
+    Off,
+    Fast = 200
 };
-template <typename T> PROBED T twice(T value, void (*)(int)) { return value + value; }
+enum class Gear {
+    Fast = 5
+};
+
+namespace shop
+{
+struct Cart {
+    PROBED int add(char *)
+    {
+        return 1;
+    }
+    PROBED int add(char **)
+    {
+        return 2;
+    }
+    PROBED int add(const char *, int) const
+    {
+        return 3;
+    }
+    PROBED int operator()(int)
+    {
+        return 4;
+    }
+    PROBED int operator[](int)
+    {
+        return 5;
+    }
+    PROBED int operator*(int)
+    {
+        return 6;
+    }
+    PROBED int operator/(int)
+    {
+        return 7;
+    }
+    PROBED int operator,(int)
+    {
+        return 8;
+    }
+    PROBED int operator<(int)
+    {
+        return 9;
+    }
+    PROBED explicit operator bool()
+    {
+        return true;
+    }
+    PROBED std::string name()
+    {
+        return "cart";
+    }
+};
+template <typename T> PROBED T twice(T value, void (*)(int))
+{
+    return value + value;
+}
 } // namespace shop
 
-PROBED void inherit(Right *, Both &, Mode, Gear) {}
-PROBED void greet(const std::string &name, std::string_view view, std::string copy) {}
-PROBED void show(const char *text, const char *null, double real, Mode mode, long double wide) {}
+PROBED void inherit(Right *, Both &, Mode, Gear)
+{
+}
+PROBED void greet(const std::string &name, std::string_view view, std::string copy)
+{
+}
+PROBED void show(const char *text, const char *null, double real, Mode mode, long double wide)
+{
+}
 
 int main()
 {
