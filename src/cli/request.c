@@ -268,7 +268,10 @@ static char **read_interpreter_flags(const char *path, struct arena *arena)
     return NULL;
 }
 
-/* Adds the options among the flags. What a script would run, or write to, is left to its user. */
+/*
+ * Adds the options among the flags, but for -q, which the compiler decides on. What a script would
+ * run, or write to, is left to its user.
+ */
 static int add_interpreter_options(struct request *request, char **words, struct error *err)
 {
     int rc = 0;
@@ -282,7 +285,8 @@ static int add_interpreter_options(struct request *request, char **words, struct
 
             if (flag && flag->operand && !(operand = at[1] ? at + 1 : *words))
                 break;
-            if (flag && (flag->option || (*at == 'x' && strncmp(operand, "cpp", 3) != 0)))
+            if (flag &&
+                ((flag->option && *at != 'q') || (*at == 'x' && strncmp(operand, "cpp", 3) != 0)))
                 rc = apply_flag(request, flag, operand, err);
             if (operand)
                 break;

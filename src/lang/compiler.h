@@ -30,6 +30,7 @@ struct source {
     enum source_kind kind;
     const char *file; /* NULL for text from the command line */
     const char *text; /* ends at its first NUL */
+    bool asks_quiet;  /* its #! line has -q */
 };
 
 /* A zeroed location is nowhere in particular. */

@@ -125,3 +125,19 @@ def test_script_past_a_limit_is_refused(dowse_once, name):
     result = run_file(dowse_once, TOO_LARGE[name], "-e")
     assert result.status == 1 and "limit" in result.stderr
     assert len(result.stderr) < 1000
+
+
+@pytest.mark.parametrize(
+    "line, body, flags, is_quiet",
+    [
+        ("#!/usr/sbin/dtrace -qCs", "trace(7);", [], True),
+        ("#!/usr/bin/env -S dowse -C -D N=7 -q -s", "trace(N);", [], True),
+        ("#!/usr/sbin/dtrace -qCs", "trace(7);", ["-xquiet=off"], False),
+        ("#!/usr/sbin/dtrace -qCs", "", [], False),
+    ],
+)
+def test_flags_on_the_first_line_count(dowse_once, sandbox, line, body, flags, is_quiet):
+    script = sandbox.write("flags.d", f"{line}\n#define END exit(0)\nBEGIN {{ {body} END; }}\n")
+    result = dowse_once.run(*flags, "-s", script)
+    assert result.status == 0, result.stderr
+    assert result.stdout.strip() == "7" if is_quiet else ":BEGIN" in result.stdout

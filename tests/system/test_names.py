@@ -32,7 +32,7 @@ def test_each_probe_sees_its_own_types_and_statics(dowse_once, two_files):
 
 
 def test_a_variable_cannot_hold_two_structs_of_one_name(dowse_once, two_files):
-    script = "pid$target:a.out:step:entry { this->c = (struct context *)arg0; trace(this->c->value); }"
+    script = "pid$target:a.out:step:entry { this->c = (struct context *)arg0; }"
     done = dowse_once.run("-e", "-n", script, "-c", two_files)
     assert done.status == 1 and "cannot assign struct context *" in done.stderr
 
@@ -62,7 +62,11 @@ def test_members_and_enumerators_follow_cxx(dowse_once, classes):
 
 @pytest.mark.parametrize(
     "value, tag",
-    [("args[1].id", "TYPE_MEMBER"), ("Fast", "IDENT_AMBIG"), ("stringof(args[1])", "STRINGOF_TYPE")],
+    [
+        ("args[1].id", "TYPE_MEMBER"),
+        ("Fast", "IDENT_AMBIG"),
+        ("stringof(args[1])", "STRINGOF_TYPE"),
+    ],
 )
 def test_what_is_ambiguous_or_not_text_is_refused(dowse_once, build, value, tag):
     program = build("names/classes.cc", flags=["-std=c++17", "-O0", "-w"], compiler="g++")

@@ -30,6 +30,11 @@ bool check_action_order(struct compiler *compiler, const struct node *node, unsi
         if (classes & rules[i].later && compiler->context.actions_seen & rules[i].earlier)
             return compiler_refuse(compiler, node->location, rules[i].tag, "%s", rules[i].message);
     compiler->context.actions_seen |= classes;
+    if (node->location.source->asks_quiet && classes & (ACTION_RECORDS | ACTION_AGGREGATES) &&
+        !(classes & ACTION_EXITS) &&
+        !compiler_accept(compiler, options_set(compiler->setup.options, "quiet", NULL,
+                                               OPTION_FROM_PRAGMA, compiler->err)))
+        return false;
     if (classes & ACTION_DESTROYS && !compiler->destructive) {
         compiler->destructive = node->text;
         compiler->destructive_location = node->location;

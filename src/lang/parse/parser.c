@@ -228,7 +228,7 @@ struct clause_syntax *parse_clause_again(struct compiler *compiler,
 const struct type *parse_type_text(struct compiler *compiler, const char *text)
 {
     const struct type *type = map_get_string(&compiler->spelled_types, text);
-    const struct source source = {SOURCE_PREDEFINED, "<built-in>", text};
+    const struct source source = {SOURCE_PREDEFINED, "<built-in>", .text = text};
 
     if (type)
         return type;
@@ -247,7 +247,7 @@ const struct node *parse_expression_text(struct compiler *compiler, const char *
 
     if (!source)
         return NULL;
-    *source = (struct source){SOURCE_PREDEFINED, "<built-in>", text};
+    *source = (struct source){SOURCE_PREDEFINED, "<built-in>", .text = text};
 
     struct parser parser = parser_start(compiler, source);
     return parse_expression(&parser);

@@ -131,7 +131,7 @@ static bool list(struct shelf *shelf, struct library *library)
 bool libraries_load(struct compiler *compiler, struct source_list **out)
 {
     static const struct source predefined[] = {
-#define LIBRARY(name) {SOURCE_PREDEFINED, #name ".d", library_##name},
+#define LIBRARY(name) {SOURCE_PREDEFINED, #name ".d", .text = library_##name},
 #include "lang/text/libraries.def"
 #undef LIBRARY
     };

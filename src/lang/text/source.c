@@ -184,6 +184,18 @@ static bool check_text(struct compiler *compiler, const char *name, const char *
     return true;
 }
 
+/* The command obeys the line's other flags. This one waits for the script to print something. */
+static bool has_quiet_flag(const char *text)
+{
+    if (strncmp(text, "#!", 2) != 0)
+        return false;
+    for (; *text && *text != '\n'; text++)
+        if (isblank((unsigned char)text[0]) && text[1] == '-' &&
+            text[2 + strspn(text + 2, "CFHSZw")] == 'q')
+            return true;
+    return false;
+}
+
 struct source *source_create(struct compiler *compiler, enum source_kind kind, const char *file,
                              const char *text, size_t length)
 {
@@ -199,9 +211,11 @@ struct source *source_create(struct compiler *compiler, enum source_kind kind, c
     plain_line_ends(copy);
     if (strncmp(copy, "\ufeff", 3) == 0)
         copy += 3;
+
+    bool asks_quiet = has_quiet_flag(copy);
     if (strncmp(copy, "#!", 2) == 0)
         copy += strcspn(copy, "\n");
     plain_spaces(copy);
-    *source = (struct source){.kind = kind, .file = name, .text = copy};
+    *source = (struct source){.kind = kind, .file = name, .text = copy, .asks_quiet = asks_quiet};
     return source;
 }
