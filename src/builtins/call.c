@@ -45,6 +45,11 @@ const struct dowse_string *dowse_keep_string(struct dowse_call *call,
     return &call->lent;
 }
 
+void dowse_forget_fault(struct dowse_call *call)
+{
+    call->firing->fault = FAULT_NONE;
+}
+
 uint32_t dowse_clause(struct dowse_call *call)
 {
     return call->firing->enabling->epid;

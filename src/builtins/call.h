@@ -17,6 +17,9 @@ void dowse_keep_word(struct dowse_call *call, uint64_t word);
 const struct dowse_string *dowse_keep_string(struct dowse_call *call,
                                              const struct dowse_string *fresh);
 
+/* Lets the clause go on after a fault. */
+void dowse_forget_fault(struct dowse_call *call);
+
 /* The epid of the clause that is running. */
 uint32_t dowse_clause(struct dowse_call *call);
 

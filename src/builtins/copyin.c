@@ -29,3 +29,13 @@ bool builtin_copyinstr_1(struct dowse_call *call, uint64_t from)
 {
     return builtin_copyinstr_2(call, from, UINT64_MAX);
 }
+
+bool builtin_trycopyinstr_2(struct dowse_call *call, uint64_t from,
+                            const struct dowse_string *otherwise)
+{
+    if (builtin_copyinstr_1(call, from))
+        return true;
+    dowse_forget_fault(call);
+    dowse_append(call, otherwise, 0, dowse_length(otherwise));
+    return true;
+}

@@ -20,7 +20,8 @@ static uint64_t execute(struct interpreter *state, uint32_t word)
         firing->operands[state->pushed + i] = firing->registers[reads[i]];
     state->pushed = 0;
     firing->windows.chosen = state->clause->number + state->next;
-    return dif_execute(firing, firing->operands, word);
+    return firing->execute ? firing->execute(firing, firing->operands, word)
+                           : dif_execute(firing, firing->operands, word);
 }
 
 static void branch(struct interpreter *state, uint32_t word)

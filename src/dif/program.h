@@ -19,6 +19,7 @@
 #include "runtime/encoding.h"
 #include "runtime/variable_ids.h"
 
+struct dif_inputs;
 struct signature;
 struct type;
 
@@ -177,6 +178,7 @@ struct dif_object {
     bool records;
     bool conditional;
     bool is_filled; /* its body was empty, and was given one that records the probe's fields */
+    const struct dif_inputs *kept_inputs; /* what an epilogue records (reads.h); otherwise NULL */
 };
 
 struct dif_program {

@@ -10,10 +10,11 @@ int engine_deliver(const struct engine_sink *sink, const struct record_header *h
     struct fault_record fault;
 
     if (header->kind != RECORD_FAULT)
-        return sink->record(
-            sink->context, &(struct record){header->epid, header->cpu, header->pid, header->tid,
-                                            header->timestamp, body, header->size - sizeof(*header),
-                                            header->kind == RECORD_COMPACT, execname});
+        return sink->record(sink->context, &(struct record){header->epid, header->cpu, header->pid,
+                                                            header->tid, header->timestamp, body,
+                                                            header->size - sizeof(*header),
+                                                            header->kind == RECORD_COMPACT,
+                                                            execname, header->serial});
     memcpy(&fault, body, sizeof(fault));
     return sink->fault(sink->context,
                        &(struct fault_report){header->epid, (enum fault)fault.fault,

@@ -23,6 +23,7 @@ struct record {
     size_t size;
     bool is_compact;
     const char *execname; /* NULL if the engine does not know it */
+    uint32_t serial;      /* as in struct event_thread */
 };
 
 struct fault_report {

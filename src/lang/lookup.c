@@ -20,8 +20,8 @@ static struct answer find_errno(const struct probe *probe)
                          : (struct answer){type_basic(BASIC_INT), place.offset, NULL};
 }
 
-static int ask(const struct script_oracle *oracle, const struct lookup *question,
-               const struct probe *probe, struct answer *out, struct error *err)
+static int ask_afresh(const struct script_oracle *oracle, const struct lookup *question,
+                      const struct probe *probe, struct answer *out, struct error *err)
 {
     void *context = oracle->context;
     const char *name = question->name;
@@ -39,6 +39,40 @@ static int ask(const struct script_oracle *oracle, const struct lookup *question
         return oracle->find_nearby(context, probe, question->type_kind, name, &out->type,
                                    &out->value, err);
     return 0;
+}
+
+static const char *name_question(const struct lookup *question)
+{
+    static const char *const types[][2] = {[TYPE_VOID] = {"void", "nearby-enumerator"},
+                                           [TYPE_ENUM] = {"enum", "nearby-enum"},
+                                           [TYPE_STRUCT] = {"struct", "nearby-struct"},
+                                           [TYPE_UNION] = {"union", "nearby-union"},
+                                           [TYPE_TYPEDEF] = {"typedef", "nearby-typedef"}};
+    static const char *const others[] = {
+        [LOOKUP_ENUMERATOR] = "enumerator", [LOOKUP_SYMBOL] = "symbol", [LOOKUP_ERRNO] = "errno"};
+
+    if (question->kind == LOOKUP_TYPE || question->kind == LOOKUP_NEARBY)
+        return types[question->type_kind][question->kind == LOOKUP_NEARBY];
+    return others[question->kind];
+}
+
+static int ask(const struct script_oracle *oracle, const struct lookup *question,
+               const struct probe *probe, struct answer *out, struct error *err)
+{
+    struct script_fact fact = {name_question(question), .name = question->name};
+
+    if (oracle->recall && oracle->recall(oracle->context, probe, &fact)) {
+        *out = (struct answer){fact.type, fact.value, fact.base};
+        return 0;
+    }
+
+    int rc = ask_afresh(oracle, question, probe, out, err);
+    fact.type = out->type;
+    fact.value = out->value;
+    fact.base = out->base;
+    if (rc == 0 && oracle->remember)
+        oracle->remember(oracle->context, probe, &fact);
+    return rc;
 }
 
 static bool note(struct compiler *compiler, struct lookup question)

@@ -2,6 +2,7 @@ sources += files(
   'compiler.c',
   'lookup.c',
   'match.c',
+  'recording.c',
   'script.c',
   'sites.c',
   'tree.c',

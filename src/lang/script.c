@@ -10,6 +10,7 @@
 #include "lang/lookup.h"
 #include "lang/match.h"
 #include "lang/parse/parse.h"
+#include "lang/recording.h"
 #include "lang/sites.h"
 #include "lang/text/source.h"
 #include "module/module.h"
@@ -40,7 +41,8 @@ struct script {
     struct map variants; /* from a struct variant_key */
     struct map by_code;  /* for sites_share_object */
     VECTOR(struct enabling) matches;
-    VECTOR(struct enabling) enablings;
+    enabling_list enablings;
+    struct dif_keeper keeper;
     struct dif_variants specialised;
     size_t objects_done, matches_done; /* optimised; made into enablings */
 
@@ -223,10 +225,12 @@ static bool add_matches(struct script *script, struct compiled_clause *clause,
             probe_listed_id(matches->probes.items[i]) != probe_listed_id(matches->probes.items[0]);
     for (size_t i = 0; i < matches->probes.count; i++) {
         const struct probe *probe = matches->probes.items[i];
-        struct enabling enabling = {probe, object_for(script, clause, probe), clause->source};
+        struct enabling enabling = {probe, object_for(script, clause, probe),
+                                    .source = clause->source};
 
         if (!enabling.object)
             return false;
+        enabling.uses_args = clause->uses_args || enabling.object->is_filled;
         if (probe->kind != PROBE_RETURN && enabling.object != cleared) {
             if (reads_entry_values(enabling.object))
                 return compiler_refuse(compiler, clause->syntax->descriptions->location,
@@ -490,8 +494,24 @@ static int optimise_new_objects(struct script *script, struct error *err)
     return rc;
 }
 
+static int keep_reads(struct script *script, size_t first, struct error *err)
+{
+    struct compiler *compiler = &script->compiler;
+    bool expects_more = compiler->setup.options->zdefs;
+
+    for (size_t i = 0; i < script->clauses.count; i++)
+        expects_more |= !script->clauses.items[i].last_probe;
+    script->keeper.program = &compiler->program;
+    script->keeper.arena = &compiler->arena;
+
+    int rc = recording_keep_reads(&script->keeper, &script->enablings, first, expects_more, err);
+    script->objects_done = compiler->program.objects.count;
+    return rc;
+}
+
 static int enable_new_matches(struct script *script, struct error *err)
 {
+    size_t first = script->enablings.count;
     int rc = sites_settle(&script->compiler.setup.oracle, script->matches.items,
                           script->matches_done, &script->matches.count) < 0
                  ? error_no_memory(err)
@@ -507,7 +527,7 @@ static int enable_new_matches(struct script *script, struct error *err)
             rc = error_no_memory(err);
         script->objects_done = script->compiler.program.objects.count;
     }
-    return rc;
+    return rc == 0 && script->compiler.setup.keeps_reads ? keep_reads(script, first, err) : rc;
 }
 
 /* Frees what a pass has made, but for what lies in the arena. */
@@ -642,8 +662,17 @@ void script_destroy(struct script *script)
     vector_release(&compiler->program.imports);
     arena_release(&compiler->arena);
     vector_release(&script->enablings);
+    dif_keeper_release(&script->keeper);
     dif_variants_release(&script->specialised);
     free(script);
+}
+
+bool script_has_body(const struct script *script)
+{
+    for (size_t i = 0; i < script->clauses.count; i++)
+        if (script->clauses.items[i].syntax->body->count)
+            return true;
+    return false;
 }
 
 const struct dif_program *script_program(const struct script *script)

@@ -33,6 +33,15 @@ struct script_source {
     enum script_specifier specifier;
 };
 
+/* The answer to one of the oracle's questions, in a form that can be kept for a replay. */
+struct script_fact {
+    const char *question; /* a word, such as "struct" or "symbol" */
+    const char *name;
+    const struct type *type; /* NULL if the name is not known */
+    uint64_t value;
+    const struct fetch *base; /* as for find_symbol */
+};
+
 /*
  * What the traced software says of itself. The compiler asks only when a script needs an answer.
  * Any callback may be NULL. Each leaves *out NULL where it knows nothing; answers outlive the
@@ -62,6 +71,10 @@ struct script_oracle {
      */
     void (*advise)(void *context, const struct probe *probe, enum type_kind kind, const char *name,
                    struct text *out);
+    /* Comes before each question. Returns true if it has completed the fact, which settles it. */
+    bool (*recall)(void *context, const struct probe *probe, struct script_fact *fact);
+    /* Follows each answer. */
+    void (*remember)(void *context, const struct probe *probe, const struct script_fact *fact);
     /* Tells the user something about the probes that the script has matched. */
     void (*notice)(void *context, const char *message);
 };
@@ -81,6 +94,7 @@ struct script_setup {
     /* May be NULL. Appends the statements that a clause with an empty body has at this probe. */
     int (*fill_body)(const struct probe *probe, struct text *out, struct error *err);
     bool always_records; /* every clause leaves a record whenever its predicate holds */
+    bool keeps_reads;    /* for a recording: see dif/reads.h */
 
     /* May be NULL. Whether a description that matches nothing yet is allowed, as under -Z. */
     bool (*may_match_later)(void *context, const struct probe_description *description,
@@ -93,6 +107,7 @@ struct enabling {
     const struct probe *probe;
     const struct dif_object *object;
     size_t source;
+    bool uses_args; /* or anything else of the probe's signature but where argN is */
 };
 
 struct script;
@@ -100,6 +115,9 @@ struct script;
 /* A script error's message has the file, line, column, the source line and a caret. */
 int script_compile(const struct script_setup *setup, struct script **out, struct error *err);
 void script_destroy(struct script *script);
+
+/* Whether any clause has a body that is not empty. */
+bool script_has_body(const struct script *script);
 
 const struct dif_program *script_program(const struct script *script);
 

@@ -119,5 +119,7 @@ int event_class_describe(struct event_class *class, const struct enabling *enabl
     map_release(&describer.taken);
     class->fields = describer.fields;
     class->field_count = describer.count;
+    class->has_texts = object->is_filled && describer.count && !describer.failed &&
+                       event_find_pointer(describer.fields, describer.count - 1) >= 0;
     return describer.failed ? -ENOMEM : 0;
 }

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "dif/compact.h"
 #include "output/event_classes.h"
+#include "output/reads_output.h"
+#include "output/text/formatter.h"
 #include "symbols/space.h"
 #include "target/procfs/procfs.h"
 #include "trace/recorder/tracepoints.h"
@@ -31,6 +33,7 @@ struct event_output {
     struct map shapes;
     VECTOR(const struct shape *) latest; /* for each enabling that has been seen; may be NULL */
     VECTOR(struct event_copy) copies;    /* by epid */
+    struct reads_output reads;
     struct map execnames;
     struct process_key process; /* whose name the event has */
 
@@ -62,6 +65,8 @@ static void check(struct event_output *self, int rc)
 
 static bool is_event(const struct event_output *self)
 {
+    if (self->enabling->object->kept_inputs)
+        return false;
     return self->key.count > 1 || self->enabling->object->is_filled || self->setup.keeps_empty;
 }
 
@@ -164,6 +169,8 @@ static void declare_enablings(struct event_output *self)
         check(self, vector_push(&self->latest, shape));
         note_copy(self, shape);
     }
+    if (self->reads.programs && !self->failure)
+        check(self, reads_output_declare(&self->reads));
 }
 
 static void begin_record(struct output *output, const struct record *record,
@@ -183,9 +190,28 @@ static void begin_record(struct output *output, const struct record *record,
     }
     self->record = record;
     self->event.time = record->timestamp;
+    self->event.thread.serial = record->serial;
     self->event.thread.cpu = record->cpu;
     self->event.thread.pid = record->pid;
     self->event.thread.tid = record->tid;
+}
+
+/* A replay of the script will ask for the names of the addresses that a format names. */
+static void note_names(const struct event_output *self, const struct dif_action *action,
+                       const struct value *values)
+{
+    for (size_t i = 0; self->reads.programs && action->format && i < action->format->part_count;
+         i++) {
+        char conversion = action->format->parts[i].conversion;
+        struct text unused = {0};
+
+        if (conversion != 'a' && conversion != 'A')
+            continue;
+        formatter_printf(&(struct formatter){.out = &unused, .context = self->base.context},
+                         action->format, values, action->fields.count);
+        text_release(&unused);
+        return;
+    }
 }
 
 static void add_action(struct output *output, const struct dif_action *action,
@@ -194,6 +220,7 @@ static void add_action(struct output *output, const struct dif_action *action,
     struct event_output *self = self_of(output);
     struct text *payload = &self->payload;
 
+    note_names(self, action, values);
     check(self, vector_push(&self->key, (uint32_t)(action - self->enabling->object->actions)));
     for (const struct value *value = values; value < values + action->fields.count; value++) {
         if (!value->bytes) {
@@ -286,6 +313,7 @@ static void end_trace(struct output *output)
 {
     struct event_output *self = self_of(output);
 
+    declare_enablings(self);
     TELL_SINK(self, end, self->setup.sink);
     if (!is_text(output) && self->inner->operations->end_trace)
         self->inner->operations->end_trace(self->inner);
@@ -311,6 +339,7 @@ static void destroy(struct output *output)
     struct event_output *self = self_of(output);
 
     self->inner->operations->destroy(self->inner);
+    reads_output_release(&self->reads);
     map_release(&self->shapes);
     map_release(&self->execnames);
     vector_release(&self->latest);
@@ -345,6 +374,7 @@ struct output *event_output_create(struct output *inner, const struct event_outp
     self->base.operations = &operations;
     self->inner = inner;
     self->setup = *setup;
+    self->reads = (struct reads_output){setup->sink, setup->script, .programs = setup->programs};
     TELL_SINK(self, plan, setup->sink,
               &(struct event_plan){script_program(setup->script)->strsize,
                                    (uint64_t)inner->context->options->recordsize});
@@ -356,7 +386,29 @@ void event_output_copy(struct output *output, struct event_run *run)
 {
     struct event_output *self = self_of(output);
 
-    TELL_SINK(self, copy, self->setup.sink, run, self->copies.items, self->copies.count);
+    if (!reads_output_takes(&self->reads, run))
+        TELL_SINK(self, copy, self->setup.sink, run, self->copies.items, self->copies.count);
+    else if (!self->failure)
+        check(self, reads_output_copy(&self->reads, run));
+}
+
+int event_output_keep_reads(struct output *output)
+{
+    struct event_output *self = self_of(output);
+    int rc = self->failure ? 0 : reads_output_write(&self->reads, self->record, self->event);
+
+    if (rc == -EBADMSG)
+        return rc;
+    check(self, rc);
+    return 0;
+}
+
+uint64_t event_output_take_overflows(struct output *output)
+{
+    uint64_t count = self_of(output)->reads.overflows;
+
+    self_of(output)->reads.overflows = 0;
+    return count;
 }
 
 void event_output_discard(struct output *output, uint64_t count)

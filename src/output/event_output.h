@@ -9,11 +9,14 @@
 #include "output/output.h"
 #include "trace/event.h"
 
+struct program_writer;
+
 struct event_output_setup {
     struct event_sink *sink;
     const struct script *script;
     int target;
     bool keeps_empty; /* a record with no value is an event, even if its clause has a body */
+    struct program_writer *programs; /* NULL unless the script has epilogues */
 };
 
 /* Takes `inner`, even on failure. Returns NULL without memory. */
@@ -21,6 +24,12 @@ struct output *event_output_create(struct output *inner, const struct event_outp
 
 /* Has the sink take those records at the front of the run that are events as they stand. */
 void event_output_copy(struct output *output, struct event_run *run);
+
+/* Takes the record of an epilogue, between begin_record and end_record. Returns 0 or -EBADMSG. */
+int event_output_keep_reads(struct output *output);
+
+/* How many firings have read more than could be recorded, since the last call. */
+uint64_t event_output_take_overflows(struct output *output);
 
 /* Counts records that were lost. */
 void event_output_discard(struct output *output, uint64_t count);

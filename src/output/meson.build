@@ -13,6 +13,8 @@ sources += files(
   'stack_names.c',
   'output.c',
   'own_fields.c',
+  'reads_output.c',
+  'recorded_names.c',
   'value.c',
   'writer.c',
 )

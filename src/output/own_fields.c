@@ -13,6 +13,8 @@ struct body {
     struct text *out;
     struct text format;
     struct text values;
+    struct text texts; /* statements that follow all the other fields */
+    bool takes_texts;
     const struct untyped_argument *untyped; /* the signature's */
 };
 
@@ -51,6 +53,26 @@ static void add_field(struct body *body, const char *name, const char *conversio
     }
     end_printf(body);
     text_printf(body->out, "trace(%s);", value);
+}
+
+static bool points_at_text(const struct type *type)
+{
+    type = type_resolve(type);
+    return type->kind == TYPE_POINTER && !type->is_reference &&
+           type_equal(type->target, type_basic(BASIC_CHAR));
+}
+
+static void add_typed_field(struct body *body, const char *name, const struct type *type,
+                            const char *value)
+{
+    if (!body->takes_texts || !points_at_text(type)) {
+        add_field(body, name, conversion_for(type), value);
+        return;
+    }
+    text_printf(&body->format, " %s" EVENT_ADDRESS_SUFFIX "=%%p", name);
+    text_printf(&body->values, ", %s", value);
+    text_printf(&body->texts, "printf(\" %s=%%s\", trycopyinstr((uintptr_t)%s, \"%s\"));", name,
+                value, EVENT_UNREADABLE);
 }
 
 /* To read one that a clone has lost would be a fault, and cost the whole record. */
@@ -109,9 +131,10 @@ static bool add_typed(struct body *body, const struct signature *signature, bool
             text_printf(&value, "args->%s", argument->name);
         else
             text_printf(&value, "args[%zu]", i);
-        add_field(body, argument->name ? argument->name : number,
-                  argument->translated ? "%s" : conversion_for(argument->type),
-                  text_string(&value));
+        if (argument->translated)
+            add_field(body, argument->name ?: number, "%s", text_string(&value));
+        else
+            add_typed_field(body, argument->name ?: number, argument->type, text_string(&value));
     }
     body->out->failed |= value.failed;
     text_release(&value);
@@ -126,7 +149,7 @@ static void add_result(struct body *body, const struct probe *probe,
 
     add_raw(body, 0, 1);
     if (result && is_readable(result))
-        add_field(body, "arg1", conversion_for(result->type), "args[1]");
+        add_typed_field(body, "arg1", result->type, "args[1]");
     else
         add_raw(body, 1, 1);
     if (strncmp(probe->provider, "syscall", strlen("syscall")) == 0)
@@ -137,7 +160,7 @@ static void add_result(struct body *body, const struct probe *probe,
 
 int own_fields_write(const struct probe *probe, struct text *out, struct error *err)
 {
-    struct body body = {.out = out};
+    struct body body = {.out = out, .takes_texts = !probe->is_event};
     const struct signature *signature;
 
     if (probe->kind == PROBE_BEGIN || probe->kind == PROBE_END || probe->kind == PROBE_TICK)
@@ -158,6 +181,9 @@ int own_fields_write(const struct probe *probe, struct text *out, struct error *
                             (probe->kind == PROBE_ENTRY || probe->is_inlined)))
         add_raw(&body, 0, ARGUMENT_REGISTERS);
     end_printf(&body);
+    text_puts(out, text_string(&body.texts));
+    out->failed |= body.texts.failed;
+    text_release(&body.texts);
     text_release(&body.format);
     text_release(&body.values);
     return out->failed ? error_no_memory(err) : 0;

@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "output/names.h"
+#include "output/recorded_names.h"
 #include "types/signature.h"
 
 struct input {
@@ -98,7 +99,10 @@ static int read_frames(struct decoder *decoder, struct input *input, struct valu
         return -EBADMSG;
 
     struct space *space = value_space(decoder->context, frames.space);
+    const struct named_value named = {kind, frames.space, addresses, frames.count};
     value->integer = decoder->names.length;
+    if (recorded_names_append(decoder->context, named, &decoder->names))
+        frames.count = 0;
     if (kind == DIF_FIELD_STACK && space && frames.space && !decoder->context->options->noresolve) {
         struct user_stack stack = {
             space, addresses, frames.count,
@@ -116,6 +120,7 @@ static int read_frames(struct decoder *decoder, struct input *input, struct valu
         if (kind == DIF_FIELD_STACK)
             text_append(&decoder->names, "\n", 1);
     }
+    recorded_names_keep(decoder->context, named, &decoder->names, value->integer);
     value->size = decoder->names.length - value->integer;
     return decoder->names.failed ? -ENOMEM : 0;
 }

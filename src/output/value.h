@@ -10,6 +10,8 @@
 
 struct catalog;
 struct engine;
+struct program_writer;
+struct replay;
 struct script;
 struct space;
 struct trace;
@@ -35,7 +37,9 @@ struct value_context {
     const struct options *options;
     const struct catalog *catalog;
     const struct script *script;
-    const struct trace *trace; /* that is being replayed; or NULL */
+    const struct trace *trace;       /* that is being replayed; or NULL */
+    const struct replay *replay;     /* likewise */
+    struct program_writer *programs; /* notes the names of addresses for a replay; or NULL */
     struct engine *engine;
     struct space *target; /* where a plain integer is looked up as a user address */
     bool keeps_events;    /* a whole event stays as its bytes, and is not printed */

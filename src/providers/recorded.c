@@ -1,6 +1,7 @@
 /*
  * recorded.c - the events of a trace that is being replayed.
  */
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,17 +98,36 @@ static bool names_process(const struct catalog *catalog, const char *name)
     return strncmp(name, "pid", strlen("pid")) == 0;
 }
 
+/* The sites of one probe follow each other, and have one source. */
+static size_t count_sites(const struct catalog *catalog, size_t first)
+{
+    const void *source = catalog_recorded(catalog, first)->source;
+    size_t count = 1;
+
+    while (source && catalog_recorded(catalog, first + count) &&
+           catalog_recorded(catalog, first + count)->source == source)
+        count++;
+    return count;
+}
+
 static int match(struct search *search)
 {
     const struct probe_description *description = search->description;
     bool is_exact = names_process(search->catalog, *description->provider ? description->provider
                                                                           : description->function);
     const struct probe *probe;
-    int rc = 0;
+    /* A wildcard leaves out dowse's own probes, but not if their name is begun, as in BEG*. */
+    bool begins_name = !pattern_is_literal(description->provider) &&
+                       !pattern_is_literal(description->name) &&
+                       isupper((unsigned char)*description->name);
+    int rc = begins_name ? dtrace_provider.match(search) : 0;
 
-    for (size_t i = 0; rc >= 0 && (probe = catalog_recorded(search->catalog, i)); i++)
+    for (size_t i = 0, sites; rc >= 0 && (probe = catalog_recorded(search->catalog, i));
+         i += sites) {
+        sites = count_sites(search->catalog, i);
         if (matches(description, probe, is_exact))
-            rc = search_report(search, probe);
+            rc = search_report_sites(search, probe, sites);
+    }
     return rc;
 }
 

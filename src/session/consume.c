@@ -315,7 +315,8 @@ int consume_record(void *context, const struct record *record)
     if (output->operations->begin_record)
         output->operations->begin_record(output, record, enabling->probe);
 
-    int rc = run_actions(session, record, enabling->object);
+    int rc = enabling->object->kept_inputs ? event_output_keep_reads(output)
+                                           : run_actions(session, record, enabling->object);
     /* A replay holds no record back, so the trace still stands at the event. */
     if (session->is_replay && output->operations->event && needs_whole_event(enabling))
         output->operations->event(output, merge_first(&session->replay.trace.due));

@@ -126,6 +126,9 @@ static int list_probes(struct session *session, struct listing *listing, struct 
 int session_list(struct session *session, int fd, bool with_arguments, struct error *err)
 {
     struct listing listing = {.with_arguments = with_arguments, .err = err};
+
+    session->replay.prefers_events |= !session->script; /* which have fields to show */
+
     int rc = session->is_replay ? replaying_prepare(session, err) : 0;
 
     if (rc < 0)

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "debuginfo/debuginfo.h"
+#include "engine/replay/firings.h"
 #include "providers/kernel/facts.h"
 #include "providers/kernel/topology.h"
 #include "providers/pattern.h"
@@ -266,6 +267,16 @@ static void define(void *context, const char *name, struct text *out)
     libc_define_fact(name, out);
 }
 
+static bool recall(void *context, const struct probe *probe, struct script_fact *fact)
+{
+    return firings_find_fact(&((const struct session *)context)->replay, probe, fact);
+}
+
+static void remember(void *context, const struct probe *probe, const struct script_fact *fact)
+{
+    program_writer_add_answer(&((struct session *)context)->programs, probe, fact);
+}
+
 struct script_oracle oracle_for(struct session *session)
 {
     return (struct script_oracle){.context = session,
@@ -275,5 +286,7 @@ struct script_oracle oracle_for(struct session *session)
                                   .find_nearby = find_nearby,
                                   .define = define,
                                   .advise = advise,
+                                  .recall = session->is_replay ? recall : NULL,
+                                  .remember = session->keeps_reads ? remember : NULL,
                                   .notice = report_notice};
 }

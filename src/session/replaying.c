@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "engine/replay/firings.h"
 #include "executor/native/clock.h"
 #include "output/text/event_text.h"
 #include "session/report.h"
@@ -10,7 +11,8 @@
 enum {
     PROGRESS_DELAY = 500000000,
     PROGRESS_INTERVAL = 100000000,
-    EVENTS_AT_ONCE = 4096
+    EVENTS_AT_ONCE = 4096,
+    LARGEST_STRSIZE = 1 << 20
 };
 
 struct trace *session_replay(struct session *session, int progress_fd)
@@ -26,10 +28,63 @@ struct trace *session_replay(struct session *session, int progress_fd)
 
 int replaying_prepare(struct session *session, struct error *err)
 {
+    struct options *options = &session->options;
+    struct trace *trace = &session->replay.trace;
     struct trace_source *first;
-    int rc = trace_peek(&session->replay.trace, &first, err);
+    int rc = firings_open(&session->replay, err);
 
+    if (!options->from_command_line[OPTION_ID_strsize] && options->strsize < trace->strsize &&
+        trace->strsize <= LARGEST_STRSIZE)
+        options->strsize = trace->strsize;
+    if (rc == 0)
+        rc = trace_peek(trace, &first, err);
     return rc < 0 ? rc : replay_offer(&session->replay, err);
+}
+
+/* A new catalog gives the probes their ids from the start. */
+static int compile_again(struct session *session, struct script_setup *setup, bool for_events,
+                         struct error *err)
+{
+    script_destroy(session->script);
+    catalog_destroy(session->catalog);
+    matcher_destroy(session->matcher);
+    session->script = NULL;
+    session->catalog = NULL;
+    session->matcher = NULL;
+
+    int rc = catalog_create(&session->catalog, err);
+    if (rc == 0)
+        rc = matcher_create(session->catalog, &session->matcher, err);
+    if (rc < 0)
+        return rc;
+    catalog_set_replay(session->catalog);
+    setup->catalog = session->replay.catalog = session->catalog;
+    rc = replay_offer_afresh(&session->replay, for_events, err);
+    return rc < 0 ? rc : script_compile(setup, &session->script, err);
+}
+
+int replaying_compile(struct session *session, struct script_setup *setup, struct error *err)
+{
+    struct replay *replay = &session->replay;
+    int rc = script_compile(setup, &session->script, err);
+
+    if (rc < 0 ? replay->has_rivals && rc != -ENOMEM
+               : firings_are_unsuited(replay, session->script)) {
+        bool has_compiled = rc == 0;
+
+        rc = compile_again(session, setup, true, err);
+        if (rc < 0 && rc != -ENOMEM && has_compiled)
+            rc = compile_again(session, setup, false, err);
+    }
+    if (rc < 0)
+        return rc;
+    rc = firings_need_recall(replay, session->script);
+    if (rc < 0)
+        return error_no_memory(err);
+    /* Machine code would read this process's own memory and registers. */
+    replay->needs_recall = rc;
+    session->options.jit &= !replay->needs_recall;
+    return 0;
 }
 
 void replaying_show_progress(struct session *session)

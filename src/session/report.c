@@ -179,7 +179,8 @@ void report_hidden_faults(struct session *session)
 
 static bool loses_records(enum drop kind)
 {
-    return kind != DROP_AGGREGATION && kind != DROP_DYNAMIC && kind != DROP_SPECULATION_UNAVAILABLE;
+    return kind != DROP_AGGREGATION && kind != DROP_CUT && kind != DROP_DYNAMIC &&
+           kind != DROP_SPECULATION_UNAVAILABLE;
 }
 
 void report_add_drops(void *context, enum drop kind, uint64_t count)
@@ -249,6 +250,12 @@ bool report_drops(struct session *session)
     if (skipped)
         report_drop(session, skipped, "tick drop", "dowse was held up for over a second");
     session->ticks.skipped = 0;
+
+    uint64_t overflows = session->keeps_reads ? event_output_take_overflows(session->output) : 0;
+    if (overflows)
+        report_drop(session, overflows, "partly recorded firing",
+                    "its clauses read more memory than one event holds");
+    reported |= overflows != 0;
     return reported;
 }
 

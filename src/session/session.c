@@ -10,6 +10,7 @@
 #include "session/targets.h"
 
 enum {
+    LEAST_RECORDSIZE = 64 << 10,
     RECORDING_BUFSIZE = 16 << 20 /* lasts through a write that stalls */
 };
 
@@ -62,6 +63,7 @@ void session_close(struct session *session)
     vector_release(&session->targets);
     vector_release(&session->announced);
     vector_release(&session->unopened);
+    program_writer_release(&session->programs);
     replay_release(&session->replay);
     options_release(&session->options);
     free(session);
@@ -110,6 +112,9 @@ int session_compile(struct session *session, const struct script_source *sources
     bool fills_tables =
         session->options.oformat == OUTPUT_SQLITE && !session->sink && !session->is_replay;
     size_t later = session->replay.trace.targets.count - (session->replay.trace.target != 0);
+    session->keeps_reads =
+        records_fields && !session->is_replay && session->sink->operations->open_reads;
+
     struct script_setup setup = {
         .sources = sources,
         .source_count = source_count,
@@ -123,9 +128,16 @@ int session_compile(struct session *session, const struct script_source *sources
         .oracle = oracle_for(session),
         .fill_body = records_fields || fills_tables ? own_fields_write : NULL,
         .always_records = session->sink && !records_fields,
+        .keeps_reads = session->keeps_reads,
     };
 
-    return targets_compile(session, &setup, err);
+    if (session->is_replay)
+        return replaying_compile(session, &setup, err);
+    rc = targets_compile(session, &setup, err);
+    if (rc == 0 && session->options.recordsize && session->options.recordsize < LEAST_RECORDSIZE)
+        return error_set(err, -EINVAL, "-x recordsize must be at least %dk",
+                         LEAST_RECORDSIZE >> 10);
+    return rc;
 }
 
 size_t session_matches(const struct session *session, size_t source)

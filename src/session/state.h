@@ -28,6 +28,8 @@ struct session {
 
     struct event_sink *sink; /* NULL unless records become events */
     enum session_recording recording;
+    bool keeps_reads; /* the recording gets what the clauses read, and what they know from: */
+    struct program_writer programs;
     bool is_replay;
     struct replay replay;
     int progress_fd;

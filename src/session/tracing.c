@@ -111,6 +111,8 @@ static int create_engine(struct session *session)
         .engine = session->engine,
         .script = session->script,
         .trace = session->is_replay ? &session->replay.trace : NULL,
+        .replay = session->is_replay ? &session->replay : NULL,
+        .programs = session->keeps_reads ? &session->programs : NULL,
         .keeps_events = session->sink != NULL,
         .target = setup.target_count ? target_space(setup.targets[0]) : NULL,
     };
@@ -120,7 +122,8 @@ static int create_engine(struct session *session)
         session->output = event_output_create(
             create_printer(session),
             &(struct event_output_setup){session->sink, session->script, session_target(session),
-                                         session->recording == SESSION_RECORD_FIRINGS});
+                                         session->recording == SESSION_RECORD_FIRINGS,
+                                         session->values.programs});
     else
         session->output = create_printer(session);
     return session->output ? 0 : error_no_memory(&session->failure);

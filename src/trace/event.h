@@ -33,6 +33,15 @@ struct recorded_field {
 /* The field of a return that holds the time of its entry. */
 #define EVENT_ENTRY_TIME "entry_timestamp"
 
+/* What ends the name of a pointer to char whose text is recorded too, under the plain name. */
+#define EVENT_ADDRESS_SUFFIX "_address"
+
+/* That text, if the pointer was NULL or pointed at nothing. */
+#define EVENT_UNREADABLE "(unreadable)"
+
+/* The index of the pointer whose text the field at `index` is; or -1. */
+int event_find_pointer(const struct recorded_field *fields, size_t index);
+
 /* The field that a replay reads as D's errno. */
 #define EVENT_ERRNO "errno"
 

@@ -9,4 +9,5 @@ sources += files(
 
 subdir('ctf')
 subdir('ftrace')
+subdir('reads')
 subdir('recorder')

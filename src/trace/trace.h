@@ -145,6 +145,7 @@ struct trace_losses {
 struct trace_path {
     const char *path;
     const struct trace_path *next;
+    const void *family; /* of the classes of the recording that it lies in */
 };
 
 /* Zero it first. */

@@ -1,4 +1,7 @@
-"""Runs each D script under tests/d on every engine, and compares what it prints."""
+"""Runs each D script under tests/d on every engine, and compares what it prints.
+
+A script that runs is also recorded by each live engine, and its replay must print the same.
+"""
 
 import difflib
 import re
@@ -17,6 +20,7 @@ DIRECTIVE = re.compile(
 )
 DESTRUCTIVE = re.compile(r"destructive|options:.* -[a-zA-Z]*w")
 KERNEL = "kernel"
+REPLAYED = "-replayed"
 CPU_AND_ID = re.compile(r"^[ \d]{2}\d [ \d]{5}\d(?= +\S*:\S+ )", re.M)
 
 
@@ -30,10 +34,15 @@ class ScriptFile(pytest.File):
         self.directives = defaultdict(list)
         for name, value in DIRECTIVE.findall(read_text(self.path)):
             self.directives[name].append(value)
-        for engine in self.words("engines") or ENGINES:
-            yield ScriptRun.from_parent(self, name=engine)
+        engines = self.words("engines") or list(ENGINES)
+        recorders = engines[:1]
         if self.attaches_nothing():
-            yield ScriptRun.from_parent(self, name=KERNEL)
+            engines.append(KERNEL)
+            recorders.append(KERNEL)
+        if not self.path.name.startswith("err."):
+            engines += [engine + REPLAYED for engine in recorders]
+        for engine in engines:
+            yield ScriptRun.from_parent(self, name=engine)
 
     def attaches_nothing(self):
         """Whether the script can run as eBPF on this kernel, and touch nothing but dowse."""
@@ -68,18 +77,29 @@ class ScriptRun(pytest.Item):
 
     def run_script(self, flags):
         stage = self.config.stage
+        engine = self.name.removesuffix(REPLAYED)
+        script = [*flags, "-s", self.path.name, *self.parent.words("options")]
+        live = script
         if program := self.parent.words("program"):
-            flags = [*flags, "-c", shlex.join([str(stage.compile(program[0])), *program[1:]])]
+            live = ["-c", shlex.join([str(stage.compile(program[0])), *program[1:]]), *script]
         folder = stage.copy("tests/d") / self.path.parent.relative_to(ROOT / "tests/d")
         with Sandbox(stage.folder) as sandbox:
-            arguments = [*flags, "-s", self.path.name, *self.parent.words("options")]
-            if self.name != KERNEL:
-                return Dowse(stage.dowse(), sandbox, self.name).run(*arguments, cwd=folder)
-            command = [stage.dowse(), "-x", "engine=kernel", *arguments]
-            result = sandbox.run(*command, cwd=folder, privileged=True)
-            if re.search("engine needs root|not let this process use BPF", result.stderr):
-                pytest.skip(result.stderr)
-            return result
+            if engine == self.name:
+                return self.run_live(sandbox, engine, live, folder)
+            trace = sandbox.folder / "trace"
+            self.run_live(sandbox, engine, ["record", "-o", trace, *live], folder)
+            return sandbox.run(stage.dowse(), "replay", trace, *script, cwd=folder)
+
+    def run_live(self, sandbox, engine, arguments, folder):
+        dowse = self.config.stage.dowse()
+        if engine != KERNEL:
+            return Dowse(dowse, sandbox, engine).run(*arguments, cwd=folder)
+        verb = arguments[:1] if arguments[0] == "record" else []
+        command = [dowse, *verb, "-x", "engine=kernel", *arguments[len(verb):]]
+        result = sandbox.run(*command, cwd=folder, privileged=True)
+        if re.search("engine needs root|not let this process use BPF", result.stderr):
+            pytest.skip(result.stderr)
+        return result
 
     @staticmethod
     def require(condition, complaint, result):

@@ -1,7 +1,7 @@
 #include "engine/replay/engine.h"
 
 #include "engine/replay/needs.h"
-#include "engine/replay/player.h"
+#include "engine/replay/own_firings.h"
 #include "engine/ticks.h"
 
 enum {
@@ -13,6 +13,7 @@ struct replay_engine {
     struct engine_setup setup;
     struct engine_sink relay; /* from the machine to the setup's sink */
     struct player player;
+    struct own_firings own;
     size_t enablings_noted;
     size_t objects_verified;
     unsigned noticed;
@@ -31,6 +32,7 @@ static int relay_record(void *context, const struct record *record)
     const struct replay_engine *self = context;
     struct record recorded = *record;
 
+    recorded.timestamp += self->player.origin;
     recorded.cpu = self->player.environment->recorded_cpu;
     recorded.execname = self->player.environment->execname;
     return self->setup.sink.record(self->setup.sink.context, &recorded);
@@ -70,7 +72,7 @@ static int drain(struct engine *engine, struct error *err)
 
 static int fire(struct engine *engine, const struct probe *probe, struct error *err)
 {
-    return player_fire(&self_of(engine)->player, probe, err);
+    return own_firings_fire(&self_of(engine)->own, probe, err);
 }
 
 static int enable(struct replay_engine *self, struct error *err)
@@ -86,6 +88,9 @@ static int enable(struct replay_engine *self, struct error *err)
     if (rc == 0)
         rc = machine_enable(self->player.machine, enablings, count, err);
     self->player.keeps_order = needs_order(self->setup.script);
+    for (size_t i = 0; self->setup.replay->reads.count && i < count; i++)
+        if (probe_is_dowses_own(enablings[i].probe))
+            own_firings_enable(&self->own, enablings[i].probe);
     return rc < 0 ? rc : player_prepare(&self->player, err);
 }
 
@@ -118,7 +123,8 @@ static int step(struct replay_engine *self, struct trace_source *source, struct 
         return fire_tick(self, err);
     if (source->event.class->index >= replay->classes.count)
         return learn_classes(self, err);
-
+    if (replay->classes.items[source->event.class->index]->own_probe)
+        return own_firings_play(&self->own, source, err);
     return player_play(&self->player, source, self->next_tick, err);
 }
 
@@ -151,6 +157,9 @@ static int start(struct engine *engine, struct error *err)
 
     if (ticks_start(&self->ticks, self->setup.script, self->player.time) < 0)
         return error_no_memory(err);
+    for (size_t i = self->ticks.all.count; i--;)
+        if (own_firings_has(&self->own, self->ticks.all.items[i].probe))
+            self->ticks.all.items[i].due = INT64_MAX;
     self->next_tick = ticks_next_due(&self->ticks);
     return 0;
 }
@@ -184,6 +193,7 @@ static void destroy(struct engine *engine)
 {
     struct replay_engine *self = self_of(engine);
 
+    own_firings_release(&self->own);
     player_release(&self->player);
     ticks_release(&self->ticks);
     free(self);
@@ -221,6 +231,7 @@ int replay_engine_create(const struct engine_setup *setup, struct engine **out, 
         return error_no_memory(err);
     self->base.operations = &operations;
     self->setup = *setup;
+    self->own.player = &self->player;
     self->relay = (struct engine_sink){.context = self,
                                        .record = relay_record,
                                        .fault = relay_fault,

@@ -146,6 +146,10 @@ int needs_note(const struct engine_setup *setup, const struct enabling *enabling
         class->entry->eldest->is_awaited = true;
 
     unsigned lacks = survey(class, enabling->object) & ~*noticed;
+    if (class->live) { /* What it lacks is a fault. */
+        class->contexts |= enabling->object->records ? TRACE_EXECNAME : 0;
+        return 0;
+    }
     survey_members(class, enabling->object);
     give_notice(setup, class->class, lacks);
     *noticed |= lacks;

@@ -4,6 +4,7 @@
 
 #include "dif/run.h"
 #include "dif/usage.h"
+#include "engine/replay/texts.h"
 #include "runtime/table.h"
 
 enum {
@@ -21,6 +22,11 @@ int player_init(struct player *player, const struct engine_setup *setup,
     player->replay = setup->replay;
     player->firing = machine_begin_replay(player->machine, &player->environment);
     player->threads.firing = player->firing;
+    player->origin = (uint64_t)setup->replay->trace.time_origin;
+    player->environment->control->clock.wall_offset = setup->replay->trace.time_origin;
+    setup->replay->recall.program = script_program(setup->script);
+    setup->replay->recall.time_passes = dif_time_passes(script_program(setup->script));
+    setup->replay->recall.strsize = setup->replay->trace.strsize;
     player->entry =
         calloc(1, sizeof(*player->entry) + (ARGUMENT_WORDS + FLOAT_WORDS) * sizeof(uint64_t));
     return player->entry ? 0 : error_no_memory(err);
@@ -41,6 +47,7 @@ static const struct image_probe *find_bare(const struct player *player,
     const struct image_probe *clauses = machine_clauses(player->machine, class->probe);
 
     if (!clauses || clauses->enabling_count != 1 ||
+        (class->inputs && class->contexts & TRACE_EXECNAME) ||
         class->usage & (DIF_USES_RUNTIME | DIF_USES_FRESH_STATE | DIF_USES_ENTRY))
         return NULL;
     return clauses->enablings->clause->native && !clauses->enablings->clause->records ? clauses
@@ -72,8 +79,9 @@ int player_prepare(struct player *player, struct error *err)
         struct replay_class *class = player->replay->classes.items[i];
 
         class->keeps_calls = class->eldest->is_awaited && class->class->origin == TRACE_OWN_FIELDS;
-        class->packed_size =
-            class->has_siblings || class->is_printed ? 0 : class->class->packed_size;
+        class->packed_size = class->has_siblings || class->is_printed || class->own_probe
+                                 ? 0
+                                 : class->class->packed_size;
         class->bare = class->probe && !class->keeps_calls && list_arguments(player->firing, class)
                           ? find_bare(player, class)
                           : NULL;
@@ -120,18 +128,66 @@ static inline int settle(struct player *player, struct error *err)
     return player_drain(player, err);
 }
 
-/* As when tracing live, these fire in dowse's own thread. */
+/* Several replays may take turns in one thread. */
+static inline struct recall *start_recall(const struct player *player)
+{
+    struct recall *recall = &player->replay->recall;
+
+    recall_forget(recall);
+    if (player->replay->needs_recall)
+        recall_attach(recall, player->firing);
+    return recall;
+}
+
+static int play_reads(struct player *player, const struct replay_class *class,
+                      const struct probe *probe, const uint8_t *packed, int64_t time,
+                      struct error *err)
+{
+    struct firing *firing = player->firing;
+    struct recall *recall = start_recall(player);
+
+    recall->recording = class->recording;
+    if (recall_enter(recall, class->inputs, packed, firing, player->entry,
+                     player->environment->execname) < 0)
+        return error_no_memory(err);
+    firing->timestamp = (uint64_t)time - player->origin;
+    machine_fire(player->machine, probe, firing->arguments);
+    return settle(player, err);
+}
+
+/* As when tracing live, BEGIN, END and ticks fire in one thread, which is dowse's own. */
+static int enter_own_thread(struct player *player, uint32_t pid, uint32_t tid, const char *execname)
+{
+    int rc = threads_switch(&player->threads, player->environment->pid, UINT32_MAX, 0);
+
+    player->firing->pid = pid;
+    player->firing->tid = tid;
+    strncpy(player->environment->execname, execname, EXECNAME_SIZE - 1);
+    return rc;
+}
+
+int player_fire_recorded(struct player *player, const struct replay_class *class,
+                         const struct trace_event *event, const uint8_t *packed, struct error *err)
+{
+    if (enter_own_thread(player, event->pid, event->tid, event->execname) < 0)
+        return error_no_memory(err);
+    memset(player->firing->arguments, 0, sizeof(player->firing->arguments));
+    player->environment->recorded_cpu = event->cpu;
+    if (player->time < event->time)
+        player->time = event->time;
+    return play_reads(player, class, class->own_probe, packed, event->time, err);
+}
+
 int player_fire(struct player *player, const struct probe *probe, struct error *err)
 {
     struct firing *firing = player->firing;
 
-    if (threads_switch(&player->threads, player->environment->pid, UINT32_MAX) < 0)
+    if (enter_own_thread(player, player->environment->pid, player->environment->pid, "dowse") < 0)
         return error_no_memory(err);
-    firing->tid = player->environment->pid;
+    start_recall(player);
     firing->entry = NULL;
     firing->event_size = 0;
-    firing->timestamp = (uint64_t)player->time;
-    strcpy(player->environment->execname, "dowse");
+    firing->timestamp = (uint64_t)player->time - player->origin;
     machine_fire(player->machine, probe, NULL);
     return settle(player, err);
 }
@@ -180,7 +236,7 @@ static void pair_with_entry(struct player *player, const struct replay_class *cl
     if (class->needs_call)
         call =
             threads_leave(&player->threads, class->entry->eldest, class->entry_time ? &time : NULL);
-    player->entry->timestamp = (uint64_t)(call ? call->time : time);
+    player->entry->timestamp = (uint64_t)(call ? call->time : time) - player->origin;
     if (call || (class->entry_time && !(class->usage & DIF_USES_ENTRY_REGISTERS)))
         firing->entry = player->entry;
     if (!call)
@@ -218,7 +274,9 @@ static inline int enter_thread(struct player *player, const struct trace_event *
     if (class->contexts & TRACE_EXECNAME)
         strncpy(player->environment->execname, event->execname, EXECNAME_SIZE - 1);
     player->environment->recorded_cpu = event->cpu;
-    return threads_switch(&player->threads, event->pid, event->tid) < 0 ? error_no_memory(err) : 0;
+    return threads_switch(&player->threads, event->pid, event->tid, event->serial) < 0
+               ? error_no_memory(err)
+               : 0;
 }
 
 /* The event's thread has been entered. */
@@ -227,6 +285,8 @@ static int play(struct player *player, const struct replay_class *class, const u
 {
     struct firing *firing = player->firing;
 
+    if (class->inputs)
+        return play_reads(player, class, class->probe, payload, time, err);
     firing->event = payload;
     firing->event_size = class->size;
     firing->entry = NULL;
@@ -236,8 +296,14 @@ static int play(struct player *player, const struct replay_class *class, const u
         return 0;
     if (class->probe->kind == PROBE_RETURN)
         pair_with_entry(player, class);
+    if (player->replay->needs_recall) {
+        struct recall *recall = start_recall(player);
+
+        if (class->class->has_texts && texts_recall(class->class, firing->event, recall) < 0)
+            return error_no_memory(err);
+    }
     read_arguments(firing, class, firing->event);
-    firing->timestamp = (uint64_t)time;
+    firing->timestamp = (uint64_t)time - player->origin;
     player->environment->has_recorded_errno = class->errno_field.mask;
     player->environment->recorded_errno =
         (int32_t)read_argument(&class->errno_field, firing->event);
@@ -259,7 +325,7 @@ __attribute__((always_inline)) static inline void play_bare(struct player *playe
     struct firing *firing = player->firing;
     uint64_t (*native)(struct firing *) = class->bare->enablings->clause->native;
     const struct table *table = table_of(firing);
-    const uint64_t offset = (uint64_t) class->class->clock_offset;
+    const uint64_t offset = (uint64_t) class->class->clock_offset - player->origin;
     const char *event = run->next;
     const char *last = run->end - class->packed_size;
     const uint32_t id = packet_event_id(event);
@@ -350,7 +416,9 @@ static int play_event(struct player *player, struct trace_source *source,
 
     if (rc < 0 || (class->has_siblings && repeats_firing(player, class, event->time)))
         return rc;
-    return play(player, class, source->operations->load(source, (uint8_t *)player->payload.data),
+    return play(player, class,
+                class->inputs ? (const uint8_t *)source->packed
+                              : source->operations->load(source, (uint8_t *)player->payload.data),
                 event->time, err);
 }
 
@@ -366,7 +434,7 @@ static inline int play_anonymous(struct player *player, struct trace_source *sou
     firing->event = NULL;
     firing->probe = class->bare;
     firing->enabling = class->bare->enablings;
-    firing->timestamp = (uint64_t)source->event.time;
+    firing->timestamp = (uint64_t)source->event.time - player->origin;
     class->bare->enablings->clause->native(firing);
     if (firing->fault) {
         trace_identify(source);

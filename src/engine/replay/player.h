@@ -15,6 +15,7 @@ struct player {
     struct machine *machine;
     struct firing *firing;
     struct environment *environment;
+    uint64_t origin;  /* is taken from a time, to give `timestamp` */
     int64_t time;     /* the latest that has been played */
     bool keeps_order; /* false if any order of the events between two ticks gives one result */
 
@@ -39,6 +40,10 @@ int player_play(struct player *player, struct trace_source *source, int64_t limi
 
 /* Fires BEGIN, END or a tick, at the player's time. */
 int player_fire(struct player *player, const struct probe *probe, struct error *err);
+
+/* Fires the class's `own_probe` as one of its events says, whose fields are `packed`. */
+int player_fire_recorded(struct player *player, const struct replay_class *class,
+                         const struct trace_event *event, const uint8_t *packed, struct error *err);
 
 int player_drain(struct player *player, struct error *err);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "engine/replay/firings.h"
+#include "engine/replay/texts.h"
 #include "trace/event.h"
 
 enum {
@@ -54,6 +56,18 @@ static int find_eldest(struct replay_class *class, const char *name, bool may_be
     return rc;
 }
 
+static int add_reads(struct replay_class *class)
+{
+    struct replay_class *rival;
+
+    if (firings_add_class(class) < 0 ||
+        find_eldest(class, class->class->probe.name, false, &rival) < 0)
+        return -ENOMEM;
+    if (rival && class->live && class->live->kind > PROBE_TICK)
+        class->replay->has_rivals = class->has_rival = rival->is_rivalled = true;
+    return 0;
+}
+
 static int add_class(struct replay *replay, struct trace_class *recorded)
 {
     struct replay_class *class = arena_alloc(&replay->trace.arena, sizeof(*class));
@@ -63,6 +77,8 @@ static int add_class(struct replay *replay, struct trace_class *recorded)
     *class = (struct replay_class){.replay = replay, .class = recorded, .eldest = class};
     if (recorded->origin == TRACE_FOREIGN)
         return 0;
+    if (recorded->origin == TRACE_READS)
+        return add_reads(class);
     if (find_eldest(class, recorded->probe.name, true, &class->eldest) < 0)
         return -ENOMEM;
     if (class->eldest != class && !replay->plays_repeats)
@@ -79,6 +95,11 @@ static bool is_probe(const struct replay_class *class)
 
     if (class->class->origin == TRACE_FOREIGN)
         return true;
+    if (class->class->origin == TRACE_READS)
+        return class->live && class->live->kind > PROBE_TICK &&
+               !(class->has_rival && class->replay->prefers_events);
+    if (class->eldest->is_rivalled && !class->replay->prefers_events)
+        return false;
     return strcmp(probe->provider, "dtrace") != 0 &&
            !(strcmp(probe->provider, "profile") == 0 && strncmp(probe->name, "tick-", 5) == 0) &&
            (class->class->origin == TRACE_OWN_FIELDS || !class->eldest->own_fields);
@@ -91,7 +112,9 @@ static int offer_class(struct replay_class *class)
     struct replay_class *entry = NULL;
 
     model.kind = PROBE_POINT;
-    if (class->class->origin != TRACE_FOREIGN && strcmp(model.name, "return") == 0) {
+    if (class->live) {
+        firings_describe_probe(class, &model);
+    } else if (class->class->origin != TRACE_FOREIGN && strcmp(model.name, "return") == 0) {
         model.kind = PROBE_RETURN;
         if (find_eldest(class, "entry", false, &entry) < 0)
             return -ENOMEM;
@@ -103,6 +126,20 @@ static int offer_class(struct replay_class *class)
     return model.addresses ? catalog_add_recorded(class->replay->catalog, &model) : -ENOMEM;
 }
 
+static int offer_from(struct replay *replay, size_t first, struct error *err)
+{
+    for (size_t i = first; i < replay->classes.count; i++)
+        if (is_probe(replay->classes.items[i]) && offer_class(replay->classes.items[i]) < 0)
+            return error_no_memory(err);
+    return 0;
+}
+
+int replay_offer_afresh(struct replay *replay, bool prefers_events, struct error *err)
+{
+    replay->prefers_events = prefers_events;
+    return offer_from(replay, 0, err);
+}
+
 int replay_offer(struct replay *replay, struct error *err)
 {
     size_t first = replay->classes.count;
@@ -110,10 +147,7 @@ int replay_offer(struct replay *replay, struct error *err)
     for (size_t i = first; i < replay->trace.classes.count; i++)
         if (add_class(replay, replay->trace.classes.items[i]) < 0)
             return error_no_memory(err);
-    for (size_t i = first; i < replay->classes.count; i++)
-        if (is_probe(replay->classes.items[i]) && offer_class(replay->classes.items[i]) < 0)
-            return error_no_memory(err);
-    return 0;
+    return offer_from(replay, first, err);
 }
 
 static bool is_function(const struct replay_class *class)
@@ -143,7 +177,8 @@ static struct replay_argument argument_from(const struct replay_class *class,
 
 static bool names_argument(const char *name)
 {
-    return strncmp(name, "arg", 3) == 0 && name[3] >= '0' && name[3] <= '9' && !name[4];
+    return strncmp(name, "arg", 3) == 0 && name[3] >= '0' && name[3] <= '9' &&
+           (!name[4] || strcmp(name + 4, EVENT_ADDRESS_SUFFIX) == 0);
 }
 
 /* Whether arg0 to arg5 follow the typed fields. If one of those has the name, it has a suffix. */
@@ -240,6 +275,12 @@ int replay_prepare(struct replay_class *class, struct error *err)
         return error_set(err, -E2BIG, "the event %s needs over %d MiB; lower -x strsize",
                          recorded->title, MOST_PAYLOAD_BYTES >> 20);
 
+    class->is_prepared = class->live;
+    if (class->live)
+        return 0;
+    while (recorded->numbered && texts_find_pointer(recorded, recorded->numbered - 1))
+        recorded->numbered--;
+
     const struct type *entry = class->entry ? class->entry->class->payload : NULL;
     size_t count = recorded->payload->count + (entry ? entry->count : 0);
     struct argument *all = arena_array(arena, count + 1, sizeof(*all));
@@ -255,12 +296,19 @@ int replay_prepare(struct replay_class *class, struct error *err)
     map_arguments(class);
     for (size_t i = 0; i < recorded->numbered; i++)
         read_from_words(class, &own[i]);
+    if (texts_name_pointers(recorded, own, arena) < 0 ||
+        (entry && texts_name_pointers(class->entry->class, all, arena) < 0))
+        return error_no_memory(err);
     class->is_prepared = true;
     return 0;
 }
 
 void replay_release(struct replay *replay)
 {
+    for (size_t i = 0; i < replay->reads.count; i++)
+        programs_release(&replay->reads.items[i].programs);
+    vector_release(&replay->reads);
+    recall_release(&replay->recall);
     trace_release(&replay->trace);
     vector_release(&replay->classes);
     map_release(&replay->eldest);

@@ -6,7 +6,9 @@
 
 #include "base/map.h"
 #include "base/options.h"
+#include "engine/replay/recall.h"
 #include "providers/catalog.h"
+#include "trace/reads/programs.h"
 #include "trace/trace.h"
 #include "types/signature.h"
 
@@ -41,6 +43,14 @@ struct replay_class {
     bool has_siblings;
     struct replay_class *own_fields; /* in the eldest: the first with the probe's own fields */
     struct replay_class *entry;      /* for a return, its function's entry if that was recorded */
+    bool is_rivalled;                /* in the eldest: the probe has a class of reads too */
+
+    /* For a class of reads (firings.h). */
+    const struct recorded_probe *live;
+    const struct dif_inputs *inputs;
+    uint32_t recording; /* its index in the replay's `reads` */
+    bool has_rival;
+    const struct probe *own_probe; /* the script's BEGIN, END or tick, of which it has firings */
 
     /* Set by replay_prepare. A return's payload is followed by its entry's. */
     bool is_prepared;
@@ -67,6 +77,12 @@ struct replay_class {
     size_t quick_count;
 };
 
+/* The trace of reads in one recording. */
+struct replay_reads {
+    size_t first_class;
+    struct programs programs;
+};
+
 /* Zero it, then set the catalog and the options, which outlive it. */
 struct replay {
     struct catalog *catalog;
@@ -75,10 +91,19 @@ struct replay {
     struct trace trace;
     VECTOR(struct replay_class *) classes; /* in step with the trace's */
     struct map eldest;
+
+    VECTOR(struct replay_reads) reads;
+    bool has_rivals;     /* some probe has both reads and other events */
+    bool prefers_events; /* those are offered for such a probe */
+    struct recall recall;
+    bool needs_recall;
 };
 
 /* Offers the catalog the classes that the trace has gained since the last call. */
 int replay_offer(struct replay *replay, struct error *err);
+
+/* Offers all the classes again, once the replay has been given a new catalog. */
+int replay_offer_afresh(struct replay *replay, bool prefers_events, struct error *err);
 
 /* Lays the class out, once the options are final. */
 int replay_prepare(struct replay_class *class, struct error *err);

@@ -6,12 +6,29 @@
 
 struct thread {
     uint64_t serial;
+    uint32_t recorded_serials[2]; /* as the process engine and the kernel engine gave them, or 0 */
     struct firing_mark mark;
     VECTOR(struct call *) calls; /* by time */
     uint8_t variables[];
 };
 
-int threads_load(struct threads *threads, uint32_t pid, uint32_t tid)
+static void renew_if_replaced(struct threads *threads, struct thread *thread, uint32_t serial,
+                              size_t variables_size)
+{
+    uint32_t *known = &thread->recorded_serials[(serial & EVENT_KERNEL_SERIAL) != 0];
+
+    if (serial && *known && *known != serial) {
+        for (size_t i = 0; i < thread->calls.count; i++)
+            free(thread->calls.items[i]);
+        vector_release(&thread->calls);
+        memset(thread, 0, sizeof(*thread) + variables_size);
+        thread->serial = ++threads->count;
+    }
+    if (serial)
+        *known = serial;
+}
+
+int threads_load(struct threads *threads, uint32_t pid, uint32_t tid, uint32_t serial)
 {
     struct firing *firing = threads->firing;
     struct extent extent = firing_layout(firing)->thread_variables;
@@ -24,16 +41,18 @@ int threads_load(struct threads *threads, uint32_t pid, uint32_t tid)
             free(thread);
             return -ENOMEM;
         }
-        thread->serial = threads->all.count;
+        thread->serial = ++threads->count;
     }
     if (threads->current)
         memcpy(threads->current->variables, firing_slot_part(firing, extent), extent.size);
+    renew_if_replaced(threads, thread, serial, extent.size);
     memcpy(firing_slot_part(firing, extent), thread->variables, extent.size);
     firing->pid = pid;
     firing->tid = tid;
     firing->serial = thread->serial;
     threads->current = thread;
     threads->current_id = id;
+    threads->current_serial = serial;
     return 0;
 }
 

@@ -12,6 +12,8 @@ struct threads {
     struct firing *firing;
     struct thread *current;
     uint64_t current_id;
+    uint32_t current_serial;
+    uint64_t count; /* of threads so far */
     struct map all;
 };
 
@@ -29,15 +31,20 @@ struct call {
     uint8_t payload[];
 };
 
-/* Gives the firing a thread's ids and variables. Returns 0 or -ENOMEM. */
-int threads_load(struct threads *threads, uint32_t pid, uint32_t tid);
+/*
+ * Gives the firing a thread's ids and variables. Those start afresh if `serial`, which is as in
+ * struct event_thread, shows that the ids have passed to a new thread. Returns 0 or -ENOMEM.
+ */
+int threads_load(struct threads *threads, uint32_t pid, uint32_t tid, uint32_t serial);
 
 /* The same, but quick when it is the current thread. */
-static inline int threads_switch(struct threads *threads, uint32_t pid, uint32_t tid)
+static inline int threads_switch(struct threads *threads, uint32_t pid, uint32_t tid,
+                                 uint32_t serial)
 {
-    bool is_current = threads->current && threads->current_id == ((uint64_t)pid << 32 | tid);
+    bool is_current = threads->current && threads->current_serial == serial &&
+                      threads->current_id == ((uint64_t)pid << 32 | tid);
 
-    return is_current ? 0 : threads_load(threads, pid, tid);
+    return is_current ? 0 : threads_load(threads, pid, tid, serial);
 }
 
 /* Borrows the current thread's mark, which starts as zeros. */

@@ -38,7 +38,7 @@ static const struct fetch *find_errno(struct compiler *compiler, struct location
     if (!compiler_accept(compiler,
                          lookup_ask(compiler, (struct lookup){LOOKUP_ERRNO, .name = "errno"},
                                     &place, compiler->err)) ||
-        !probe_has_program_errno(probe))
+        (!place.type && !probe_has_program_errno(probe)))
         return NULL;
     if (!place.type && (compiler->has_several_probes || compiler->inference.is_final))
         return &fetch_of_nothing;

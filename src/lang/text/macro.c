@@ -13,6 +13,19 @@ struct macro {
     bool is_string;
 };
 
+/* In a replay, these describe the dowse that made the recording. */
+static const char *spell_as_recorded(struct compiler *compiler, const char *name, long value)
+{
+    const struct script_oracle *oracle = &compiler->setup.oracle;
+    struct script_fact fact = {"macro", name, .value = (uint64_t)value};
+
+    if (oracle->recall && strcmp(name, "target") != 0)
+        oracle->recall(oracle->context, NULL, &fact);
+    if (oracle->remember)
+        oracle->remember(oracle->context, NULL, &fact);
+    return compiler_keep(compiler, arena_printf(&compiler->arena, "%ld", (long)fact.value));
+}
+
 static const char *process_value(struct compiler *compiler, const char *name, size_t length)
 {
     const struct {
@@ -28,7 +41,7 @@ static const char *process_value(struct compiler *compiler, const char *name, si
 
     for (size_t i = 0; i < ARRAY_LENGTH(values); i++)
         if (strlen(values[i].name) == length && strncmp(values[i].name, name, length) == 0)
-            return compiler_keep(compiler, arena_printf(&compiler->arena, "%ld", values[i].value));
+            return spell_as_recorded(compiler, values[i].name, values[i].value);
     return NULL;
 }
 

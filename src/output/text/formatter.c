@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "output/escape.h"
 #include "output/names.h"
+#include "output/recorded_names.h"
 #include "output/text/dump.h"
 #include "output/text/histogram.h"
 #include "types/type.h"
@@ -213,10 +214,14 @@ static void convert_address(const struct formatter *formatter, const struct form
 {
     const struct value_context *context = formatter->context;
     bool is_kernel = part->conversion == 'a' && (int64_t)value->integer < 0;
+    const struct named_value named = {DIF_FIELD_ADDRESS, is_kernel ? 0 : PROGRAMS_TARGET_SPACE,
+                                      &value->integer, 1};
     struct text name = {0};
 
-    names_append(&name, is_kernel ? value_space(context, 0) : context->target, value->integer,
-                 NAME_ADDRESS);
+    if (!recorded_names_append(context, named, &name))
+        names_append(&name, is_kernel ? value_space(context, 0) : context->target, value->integer,
+                     NAME_ADDRESS);
+    recorded_names_keep(context, named, &name, 0);
     formatter->out->failed |= name.failed;
     convert_text(formatter, part, text_string(&name), name.length);
     text_release(&name);

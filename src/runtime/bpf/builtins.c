@@ -35,6 +35,13 @@ bool builtin_bcopy_3(struct dowse_call *call, uint64_t from, uint64_t to, uint64
            read_bytes(slot, scratch.offset + (uint32_t)to, from, size);
 }
 
+void dowse_forget_fault(struct dowse_call *call)
+{
+    uint64_t slot = (uint64_t)call;
+
+    FIRING->fault = FAULT_NONE;
+}
+
 bool builtin_copyinstr_2(struct dowse_call *call, uint64_t from, uint64_t limit)
 {
     uint64_t slot = (uint64_t)call;

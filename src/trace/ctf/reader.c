@@ -470,10 +470,12 @@ static int read_metadata(struct trace *trace, const char *folder, struct metadat
     return 0;
 }
 
-static int note_recording(struct trace *trace, const char *path, const struct metadata *metadata)
+static int note_recording(const struct recording *recording, const struct metadata *metadata)
 {
-    const struct trace_path reads = {arena_printf(&trace->arena, "%s/" EVENT_READS_FOLDER, path),
-                                     trace->reads};
+    struct trace *trace = recording->trace;
+    const struct trace_path reads = {
+        arena_printf(&trace->arena, "%s/" EVENT_READS_FOLDER, recording->path), trace->reads,
+        recording->classes};
 
     if (trace_add_target(trace, metadata->start.target) < 0)
         return -ENOMEM;
@@ -498,7 +500,7 @@ int reader_open(struct trace *trace, const char *path, struct error *err)
         rc = error_no_memory(err);
     if (rc == 0)
         rc = add_streams(&recording, &metadata, err);
-    if (rc == 0 && note_recording(trace, path, &metadata) < 0)
+    if (rc == 0 && note_recording(&recording, &metadata) < 0)
         rc = error_no_memory(err);
     metadata_release(&metadata);
     return rc;

@@ -7,4 +7,3 @@ sources += files(
   'stream.c',
   'tracepoints.c',
 )
-sources += files('../../providers/events/pointers.c')

@@ -155,7 +155,7 @@ static bool is_sound(const struct recorded_field *field)
     }
 }
 
-static const struct probe *take_probe(struct note *note, int64_t flags)
+static const struct probe *take_probe(struct note_line *note, int64_t flags)
 {
     struct probe probe = {0};
     struct object object = {.is_executable = flags & CLASS_IN_EXECUTABLE};
@@ -170,7 +170,7 @@ static const struct probe *take_probe(struct note *note, int64_t flags)
     return note_keep(note, arena_copy(note->arena, &probe, sizeof(probe)));
 }
 
-static void take_class(struct note *note, struct metadata *metadata)
+static void take_class(struct note_line *note, struct metadata *metadata)
 {
     int64_t id = (int64_t)metadata->classes.count;
     struct event_class class = {.id = (uint32_t)note_number(note, id, id)};
@@ -201,7 +201,7 @@ static void take_class(struct note *note, struct metadata *metadata)
         note->rc = vector_push(&metadata->classes, class);
 }
 
-static void take_start(struct note *note, struct metadata *metadata)
+static void take_start(struct note_line *note, struct metadata *metadata)
 {
     metadata->start.target = (int)note_number(note, 0, INT32_MAX);
     metadata->start.clock_offset = note_number(note, INT64_MIN, INT64_MAX);
@@ -211,7 +211,7 @@ static void take_start(struct note *note, struct metadata *metadata)
     metadata->start.host = note_text(note);
 }
 
-static void take_note(struct note *note, struct metadata *metadata)
+static void take_note(struct note_line *note, struct metadata *metadata)
 {
     const char *subject = note_word(note);
 
@@ -241,7 +241,7 @@ int metadata_parse(char *text, size_t size, struct arena *arena, struct metadata
                    struct error *err)
 {
     for (char *line = text, *end; line < text + size; line = end + 1) {
-        struct note note = {.arena = arena};
+        struct note_line note = {.arena = arena};
 
         end = memchr(line, '\n', (size_t)(text + size - line));
         if (!end)

@@ -21,20 +21,20 @@ void note_put_number(struct text *out, int64_t number)
     text_printf(out, " %" PRId64, number);
 }
 
-char *note_word(struct note *note)
+char *note_word(struct note_line *note)
 {
     char *word = strsep(&note->rest, " ");
 
     return word ? word : "";
 }
 
-void note_require(struct note *note, bool condition)
+void note_require(struct note_line *note, bool condition)
 {
     if (!condition && note->rc == 0)
         note->rc = -EBADMSG;
 }
 
-int64_t note_number(struct note *note, int64_t least, int64_t most)
+int64_t note_number(struct note_line *note, int64_t least, int64_t most)
 {
     char *word = note_word(note);
     char *end;
@@ -44,14 +44,14 @@ int64_t note_number(struct note *note, int64_t least, int64_t most)
     return note->rc == 0 ? number : least;
 }
 
-void *note_keep(struct note *note, void *allocated)
+void *note_keep(struct note_line *note, void *allocated)
 {
     if (!allocated)
         note->rc = -ENOMEM;
     return allocated;
 }
 
-const char *note_text(struct note *note)
+const char *note_text(struct note_line *note)
 {
     const char *from = note_word(note);
     char *text = note_keep(note, arena_alloc(note->arena, strlen(from) + 1));
@@ -67,4 +67,17 @@ const char *note_text(struct note *note)
         from += note->rc == 0 ? 2 : 0;
     }
     return text ? text : "";
+}
+
+const char *note_text_or_null(struct note_line *note)
+{
+    const char *text = note_text(note);
+
+    return *text ? text : NULL;
+}
+
+void *note_array(struct note_line *note, uint64_t count, size_t size)
+{
+    note_require(note, count <= (note->rest ? strnlen(note->rest, count) : 0));
+    return note->rc < 0 ? NULL : note_keep(note, arena_array(note->arena, count + 1, size));
 }
