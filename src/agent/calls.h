@@ -11,25 +11,28 @@
 #include "agent/agent.h"
 
 enum {
-    CALL_CHAINS = 4096,
+    CALL_CHAINS = 2048,
+    CALLS_IN_SLOT = 128,
+    CALL_BUFFERS = 6, /* from the pool, for the calls that the slot has no room for */
     CALL_ALIGNMENT = 16
 };
 
-/* A call is named by its offset in the table, and a struct entry_values follows it. The JIT
+/* A call is named by its distance from the table, and a struct entry_values follows it. The JIT
  * inlines the usual case, and so depends on all that is here. */
 struct call {
     uint64_t stack_pointer;
     uint64_t return_address;
     const struct site *entry;
-    uint32_t next;
+    uint64_t next;
     bool jumped; /* it has just made a tail call to a function whose entry is hooked */
 };
 
 struct call_table {
-    uint32_t used;   /* how many calls have ever been needed at once */
-    uint32_t unused; /* the first of a list */
+    struct pool_buffer buffers[CALL_BUFFERS];
+    uint32_t used; /* how many calls have ever been needed at once */
     uint32_t victim;
-    uint32_t chains[CALL_CHAINS]; /* newest first */
+    uint64_t unused;              /* the first of a list */
+    uint64_t chains[CALL_CHAINS]; /* newest first */
     uint64_t calls[];
 };
 
@@ -53,6 +56,9 @@ void calls_mark_jump(struct firing *firing);
  * values stay until the next calls_enter.
  */
 const struct site *calls_leave(struct firing *firing, const struct entry_values **values);
+
+/* Maps the buffers of a slot that comes from another process. */
+bool calls_bring(struct firing *firing);
 
 void calls_forget(struct firing *firing);
 

@@ -3,10 +3,10 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "agent/calls.h"
 #include "dif/interpret.h"
+#include "runtime/table.h"
 
 enum {
     SEARCH_LENGTH = 16,
@@ -56,26 +56,13 @@ struct firing *threads_next(const struct agent_process *process, uint32_t *slot)
     return NULL;
 }
 
-/*
- * The process has no descriptor for the shared memory, but mremap with an old size of zero maps a
- * shared mapping's file again, to any length. Mapping on demand keeps the address space small.
- */
+/* Mapping on demand keeps the address space small. */
 static uint8_t *map_slots(const struct agent_process *process, uint32_t first, uint32_t count)
 {
-    const struct environment *environment = &process->environment;
-    const struct layout *layout = &environment->layout;
-    uint64_t offset = layout->first_slot + first * layout->slot_size;
+    const struct layout *layout = &process->environment.layout;
 
-    if (!environment->system_calls)
-        return NULL;
-
-    int64_t start = system_call(SYS_mremap, (uintptr_t)environment->control, 0,
-                                offset + count * layout->slot_size, MREMAP_MAYMOVE);
-
-    if (start < 0)
-        return NULL;
-    system_call(SYS_munmap, (uint64_t)start, offset);
-    return (uint8_t *)start + offset;
+    return pool_map_shared(&process->environment, layout->first_slot + first * layout->slot_size,
+                           count * layout->slot_size);
 }
 
 void threads_map_ahead(struct agent_process *process)
@@ -83,6 +70,10 @@ void threads_map_ahead(struct agent_process *process)
     const struct layout *layout = &process->environment.layout;
     uint32_t first = 0;
 
+    if (!load_relaxed(&process->environment.pool) && layout->pool.size)
+        (void)compare_and_swap(
+            &process->environment.pool, NULL,
+            pool_map_shared(&process->environment, layout->pool.offset, layout->pool.size));
     while (first < layout->slot_count && load_relaxed(&process->slots[first]))
         first++;
 
@@ -168,6 +159,25 @@ static bool claim_row(const struct environment *environment, uint32_t tid, uint8
     return *row;
 }
 
+/* A slot keeps the buffers that it has grown, but another process must map them for itself. */
+static bool bring_buffers(const struct environment *environment, struct firing *firing)
+{
+    uint64_t space = (uint64_t)environment->pid << 32 | environment->space;
+    struct ring *ring = &firing->ring;
+
+    if (firing->mapped_by == space)
+        return true;
+    firing->mapped_by = 0;
+    firing->environment = environment;
+    if (!pool_bring(environment, &table_in_slot(firing, &environment->layout, 0)->current) ||
+        !pool_bring(environment, &table_in_slot(firing, &environment->layout, 1)->current) ||
+        !pool_bring(environment, &ring->segments[ring->newest % RING_SEGMENTS].buffer) ||
+        !calls_bring(firing))
+        return false;
+    firing->mapped_by = space;
+    return true;
+}
+
 static struct firing *claim(struct agent_process *process, uint32_t tid, uint32_t predecessor)
 {
     struct environment *environment = &process->environment;
@@ -182,7 +192,7 @@ static struct firing *claim(struct agent_process *process, uint32_t tid, uint32_
 
     struct firing *firing = process->slots[slot];
 
-    if (!firing) {
+    if (!firing || !bring_buffers(environment, firing)) {
         store_release(&owners_of(process)[slot], 0);
         return NULL;
     }

@@ -268,6 +268,7 @@ int options_set(struct options *options, const char *name, const char *value,
     bool *from_command_line = &options->from_command_line[row - rows];
     if (source != OPTION_FROM_PRAGMA || !*from_command_line)
         *(int64_t *)field_of(options, row) = number;
+    options->is_set[row - rows] = true;
     *from_command_line |= source == OPTION_FROM_COMMAND_LINE;
     return 0;
 }

@@ -91,6 +91,7 @@ struct options {
 #include "base/options.def"
 #undef OPTION
     bool from_command_line[OPTION_ID_COUNT];
+    bool is_set[OPTION_ID_COUNT]; /* by the user, in any way */
 };
 
 /* Who sets an option. The command line wins over a pragma. */

@@ -6,6 +6,7 @@
 #include "arch/arch.h"
 #include "runtime/clock.h"
 #include "runtime/firing.h"
+#include "runtime/table.h"
 
 /* The words of struct user_regs_struct that follow struct cpu_registers. */
 enum {
@@ -38,6 +39,8 @@ void firing_adopt(struct firing *firing, const struct environment *environment, 
     firing->thread_clock = (struct thread_clock){0};
     windows_reset(&firing->windows);
     ring_adopt(&firing->ring, layout->ring.size);
+    table_adopt(firing);
+    firing->pool_refusals = 0;
     memset(firing_slot_part(firing, layout->thread_variables), 0, layout->thread_variables.size);
 
     store_release(&firing->stack_pointer, 0);

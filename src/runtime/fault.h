@@ -11,8 +11,8 @@
 
 /* DROP(name, what was lost, cure) */
 #define DROPS(DROP)                                                                            \
-    DROP(RECORD, "drop", "raise -x bufsize, or use -x bufpolicy=block")                        \
-    DROP(AGGREGATION, "aggregation drop", "raise -x aggsize")                                  \
+    DROP(RECORD, "drop", "raise -x bufsize or bufbudget, or use -x bufpolicy=block")           \
+    DROP(AGGREGATION, "aggregation drop", "raise -x aggsize or bufbudget")                     \
     DROP(DYNAMIC, "dynamic variable drop",                                                     \
          "raise -x dynvarsize, or assign 0 to finished elements")                              \
     DROP(SPECULATION, "speculative drop", "raise -x specsize")                                 \

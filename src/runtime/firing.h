@@ -13,6 +13,7 @@
 #include <time.h>
 
 #include "runtime/image.h"
+#include "runtime/pool.h"
 #include "runtime/ring.h"
 #include "runtime/shared.h"
 #include "runtime/variable_ids.h"
@@ -32,6 +33,7 @@ typedef int clock_reader(clockid_t id, struct timespec *time);
 struct environment {
     struct layout layout;
     struct control *control; /* the start of the shared memory */
+    uint8_t *pool;           /* NULL unless all of it is mapped */
     uint32_t pid;            /* as dowse sees it */
     uint32_t space;          /* for struct frames */
     uint32_t ppid, uid, gid; /* for when system calls are not allowed */
@@ -86,7 +88,8 @@ struct entry_values {
 };
 
 /*
- * The start of a slot. dowse reads only `stack_pointer`, `table`, `timestamp`, `drops` and `ring`.
+ * The start of a slot. dowse reads only `stack_pointer`, `table`, `timestamp`, `drops`
+ * and `ring`.
  *
  * A thread sets `stack_pointer`, copies control.table to `table`, runs its clauses, and zeroes
  * `stack_pointer`. Plain stores are enough: dowse calls membarrier between changing control.table
@@ -139,6 +142,8 @@ struct firing {
     uint64_t random;
     uint64_t pending_signals; /* for builtin_send_signals; bit 0 is signal 1 */
     uint64_t drops[DROP_COUNT];
+    uint64_t mapped_by; /* names the address space in which its buffers have their addresses */
+    uint32_t pool_refusals;
     struct ring ring;
     struct windows windows;
     struct thread_clock thread_clock;

@@ -6,6 +6,7 @@ probe_sources += files(
   'memory.c',
   'memory_map.c',
   'patience.c',
+  'pool.c',
   'record.c',
   'ring.c',
   'speculation.c',

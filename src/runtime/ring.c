@@ -11,22 +11,65 @@ enum {
     LEAST_PACKETS = 4
 };
 
+static const struct ring_segment *segment_of(const struct ring *ring)
+{
+    return &ring->segments[ring->newest];
+}
+
+static uint64_t capacity_of(const struct firing *firing)
+{
+    const struct ring *ring = &firing->ring;
+
+    return ring->newest ? ring_capacity_of(segment_of(ring)->buffer.place)
+                        : firing_layout(firing)->ring.size;
+}
+
+static uint64_t limit_of(const struct ring *ring)
+{
+    return ring->newest ? ring_capacity_of(segment_of(ring)->buffer.place) : ring->limit;
+}
+
+static uint64_t offset_of(const struct firing *firing, uint64_t position)
+{
+    return (position - segment_of(&firing->ring)->start) % capacity_of(firing);
+}
+
 static uint8_t *place_of(struct firing *firing, uint64_t position)
 {
-    struct extent buffer = firing_layout(firing)->ring;
+    uint8_t *buffer = firing->ring.newest ? segment_of(&firing->ring)->buffer.address
+                                          : firing_slot_part(firing, firing_layout(firing)->ring);
 
-    return firing_slot_part(firing, buffer) + position % buffer.size;
+    return buffer + offset_of(firing, position);
 }
 
 static bool has_room(const struct ring *ring, uint64_t size)
 {
-    return ring->head + size - ring->known_tail <= ring->limit;
+    return ring->head + size - ring->known_tail <= limit_of(ring) &&
+           (!ring->newest || size <= pool_size_of(segment_of(ring)->buffer.place) - limit_of(ring));
 }
 
 static bool has_room_now(struct ring *ring, uint64_t size)
 {
-    ring->known_tail = load_acquire(&ring->tail);
+    uint64_t tail = load_acquire(&ring->tail);
+
+    ring->known_tail = tail > segment_of(ring)->start ? tail : segment_of(ring)->start;
     return has_room(ring, size);
+}
+
+/* The reader frees the memory of the old segment, once it has read it. */
+static bool grow(struct firing *firing, uint64_t size)
+{
+    struct ring *ring = &firing->ring;
+    struct pool_buffer old = segment_of(ring)->buffer;
+    struct ring_segment next = {.start = ring->head};
+
+    if (ring->newest + 1 == RING_SEGMENTS || !pool_take(firing, old.place, 8 * size, &next.buffer))
+        return false;
+    ring->end = 0;
+    ring->segments[ring->newest + 1] = next;
+    store_release(&ring->newest, ring->newest + 1);
+    pool_leave(firing->environment, old, false);
+    return has_room_now(ring, size);
 }
 
 static bool overwrite_oldest(struct firing *firing, uint64_t size)
@@ -75,6 +118,8 @@ static bool make_room(struct firing *firing, uint64_t size)
 
     if (has_room(ring, size) || has_room_now(ring, size))
         return true;
+    if (firing_layout(firing)->ring_grows)
+        return grow(firing, size);
     if (size > ring->limit)
         return false;
     if (policy == RING_OVERWRITE)
@@ -110,7 +155,7 @@ static uint64_t least(uint64_t left, uint64_t right)
 
 static uint64_t packet_end(const struct ring *ring)
 {
-    return ring->packet + least(PACKET_PAGE, ring->limit / LEAST_PACKETS);
+    return ring->packet + least(PACKET_PAGE, limit_of(ring) / LEAST_PACKETS);
 }
 
 static bool continues_packet(const struct ring *ring, const struct record_header *header)
@@ -121,8 +166,8 @@ static bool continues_packet(const struct ring *ring, const struct record_header
 
 static void note_overrun(struct firing *firing, uint64_t position, uint64_t size)
 {
-    uint64_t capacity = firing_layout(firing)->ring.size;
-    uint64_t end = position % capacity + size;
+    uint64_t capacity = capacity_of(firing);
+    uint64_t end = offset_of(firing, position) + size;
 
     if (end > capacity + firing->ring.overrun)
         store_relaxed(&firing->ring.overrun, end - capacity);
@@ -182,13 +227,13 @@ __attribute__((noinline)) static bool prepare(struct firing *firing,
         open_packet(firing, header);
     note_overrun(firing, ring->head, size);
 
-    uint64_t lap = ring->head - ring->head % layout->ring.size;
+    uint64_t lap = ring->head - offset_of(firing, ring->head);
 
-    ring->origin = layout->ring.offset - lap;
+    ring->origin = (uintptr_t)place_of(firing, lap) - (uintptr_t)firing - lap;
     ring->time = header->timestamp;
     compiler_barrier();
-    ring->end =
-        least(least(packet_end(ring), lap + layout->ring.size), ring->known_tail + ring->limit);
+    ring->end = least(least(packet_end(ring), lap + capacity_of(firing)),
+                      ring->known_tail + limit_of(ring));
     return true;
 }
 
@@ -203,7 +248,7 @@ void ring_write(struct firing *firing, const struct record_header *header, const
         !prepare(firing, header, size))
         return;
 
-    uint8_t *to = (uint8_t *)firing + (ring->origin + ring->head);
+    uint8_t *to = (uint8_t *)((uintptr_t)firing + ring->origin + ring->head);
 
     packet_put_event(to, is_compact ? header->epid : RING_LONG_EVENT, header->timestamp);
     if (!is_compact) {

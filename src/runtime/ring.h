@@ -6,7 +6,10 @@
  * `tail` too, a packet at a time.
  *
  * Positions count bytes from the start of tracing. A packet's header or an event starts at its
- * position modulo the capacity, and is never split: the buffer is twice the capacity.
+ * position modulo the capacity, and is never split: the buffer has room beyond the capacity.
+ *
+ * A ring that may grow goes on in a larger buffer when it is full. The reader finishes each such
+ * *segment* before it goes to the next, and positions are then taken from the segment's start.
  *
  * A compact record (dif/compact.h) is the event whose id is its epid, with just its fields. Any
  * other has the id RING_LONG_EVENT, then a struct long_event, then its body.
@@ -18,8 +21,23 @@
 #include <stdint.h>
 
 #include "runtime/packet.h"
+#include "runtime/pool.h"
 
-struct firing;
+enum {
+    RING_SEGMENTS = 9
+};
+
+/* The first is the ring in the slot. */
+struct ring_segment {
+    struct pool_buffer buffer;
+    uint64_t start;
+};
+
+/* An eighth of a buffer from the pool is for what reaches past the capacity. */
+static inline uint64_t ring_capacity_of(uint64_t place)
+{
+    return pool_size_of(place) / 8 * 7;
+}
 
 /*
  * Machine code may append a compact record itself, if its thread is on `cpu`, it comes less than
@@ -28,17 +46,19 @@ struct firing;
 struct ring {
     _Alignas(64) uint64_t head;
     uint64_t end;
-    uint64_t origin; /* with `head`, makes the offset in the slot to write at */
+    uint64_t origin; /* with `head`, makes the distance from the slot to write at */
     uint64_t time;   /* of the last event */
     uint32_t cpu;
 
     uint32_t pid; /* of the open packet; a speculation may hold another thread's records */
     uint32_t tid;
-    uint64_t packet;     /* its position */
-    uint64_t limit;      /* the most that may be unread */
-    uint64_t overrun;    /* the furthest that anything has reached past the capacity */
-    uint64_t known_tail; /* spares the writer the reader's cache line */
-    uint64_t gave_up_at; /* one more than `tail` when a wait last ran out */
+    uint64_t packet;              /* its position */
+    uint64_t limit;               /* the most that may be unread in the first segment */
+    uint64_t overrun;             /* the furthest that anything has reached past the capacity */
+    uint64_t known_tail;          /* spares the writer the reader's cache line */
+    uint64_t gave_up_at;          /* one more than `tail` when a wait last ran out */
+    _Alignas(64) uint32_t newest; /* a release store publishes each new segment */
+    struct ring_segment segments[RING_SEGMENTS];
     _Alignas(64) uint64_t tail;
 };
 

@@ -3,11 +3,13 @@
  *
  * It is mapped at different addresses in each, so it holds offsets. All zeros is a valid start.
  *
- *     struct control | owners | globals | dynamic variables | speculations | slot 0 | slot 1 ...
+ *     struct control | owners | globals | dynamic variables | speculations | slots | pool
  *
  * A slot belongs to one thread at a time:
  *
- *     struct firing | variables | two aggregation tables | buffers | calls | ring
+ *     struct firing | variables | buffers | calls | two aggregation tables | ring
+ *
+ * The last three start small, and a thread that needs more takes it from the pool (pool.h).
  */
 #ifndef DOWSE_RUNTIME_SHARED_H
 #define DOWSE_RUNTIME_SHARED_H
@@ -56,6 +58,7 @@ struct control {
     _Alignas(128) uint32_t slots_used;
     uint32_t progress; /* changes while dowse reads records, for a thread that waits its turn */
     uint64_t thread_serial;
+    uint64_t pool_used;
     uint64_t drops[DROP_COUNT];
     struct post_office post;
 };
@@ -82,6 +85,8 @@ struct layout {
     uint64_t first_slot;
     uint64_t slot_size;
     uint32_t slot_count;
+    uint32_t page_size;
+    struct extent pool;
     struct exchange_layout exchange;
 
     /* Within a slot. */
@@ -97,7 +102,9 @@ struct layout {
     struct extent ring; /* its size is the capacity; as much again follows (ring.h) */
 
     uint32_t dynamic_buckets; /* a power of two */
-    uint32_t table_bucket_bits;
+    uint32_t table_chains;    /* of a table in a slot; a power of two */
+    bool tables_grow;
+    bool ring_grows;
     uint32_t speculation_count;
     uint32_t speculation_size;
     uint32_t call_depth;

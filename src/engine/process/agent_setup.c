@@ -53,9 +53,21 @@ static int check_system_calls(struct tracee *tracee, struct error *err)
         long number;
         const char *name;
     } calls[] = {
-        CALL(process_vm_readv), CALL(getpid),    CALL(gettid),        CALL(tgkill),  CALL(mremap),
-        CALL(munmap),           CALL(nanosleep), CALL(clock_gettime), CALL(getppid), CALL(getuid),
-        CALL(getgid),           CALL(kill),      CALL(futex),
+        CALL(process_vm_readv),
+        CALL(getpid),
+        CALL(gettid),
+        CALL(tgkill),
+        CALL(mremap),
+        CALL(munmap),
+        CALL(nanosleep),
+        CALL(clock_gettime),
+        CALL(getppid),
+        CALL(getuid),
+        CALL(getgid),
+        CALL(kill),
+        CALL(futex),
+        CALL(madvise),
+        CALL(remap_file_pages),
     };
 #undef CALL
     int rc = 0;
@@ -159,8 +171,10 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     struct environment *environment = &process->environment;
     struct space *space = target_space(traced->target);
     int pid = target_pid(traced->target);
+    uint8_t *pool = environment->pool;
 
     machine_describe_process(traced->tracing->machine, pid, environment);
+    environment->pool = pool;
     environment->control = (void *)traced->installed.agent.control;
     environment->exchange = (void *)traced->installed.agent.exchange;
     environment->read_clock = (clock_reader *)find_clock(traced);
@@ -188,6 +202,22 @@ static int open_gate(struct traced *traced, struct error *err)
                         &is_traced, sizeof(is_traced), err);
 }
 
+/* A process that may make no system calls cannot map a buffer later, so it gets them all now. */
+static uint8_t *map_pool(struct traced *traced)
+{
+    struct machine *machine = traced->tracing->machine;
+    struct tracee_mapping mapping = {.size = machine_layout(machine)->pool.size,
+                                     .protection = PROT_READ | PROT_WRITE,
+                                     .shared = true,
+                                     .descriptor = machine_descriptor(machine),
+                                     .offset = machine_layout(machine)->pool.offset};
+
+    if (!mapping.size ||
+        tracee_map(target_tracee(traced->target), &mapping, 1, &(struct error){0}) < 0)
+        return NULL;
+    return (uint8_t *)mapping.address;
+}
+
 static int write_agent(struct traced *traced, bool system_calls, uint32_t slot_count,
                        struct error *err)
 {
@@ -196,6 +226,8 @@ static int write_agent(struct traced *traced, bool system_calls, uint32_t slot_c
     struct agent_process *process = calloc(1, size);
     if (!process)
         return error_no_memory(err);
+    if (!system_calls)
+        process->environment.pool = map_pool(traced);
     describe(traced, system_calls, process);
     for (uint32_t i = 0; i < slot_count; i++)
         process->slots[i] = (void *)(traced->installed.agent.control +

@@ -18,6 +18,7 @@ enum {
     LONG_PATIENCE = 500000000,
     SHORT_PATIENCE = 1000000,
     SPINS = 1000,
+    BACKLOG = 512 << 10, /* bytes of entries at which a table that can grow is emptied */
     NAP_MICROSECONDS = 100,
     STORE_BUFFER_MICROSECONDS = 1000
 };
@@ -34,9 +35,25 @@ void machine_barrier(const struct machine *machine)
         usleep(STORE_BUFFER_MICROSECONDS);
 }
 
-static struct table *table_at(struct firing *firing, uint64_t offset)
+/* A table, with the bounds that dowse has worked out for itself. */
+struct table_view {
+    struct table *table; /* NULL if the slot is corrupt */
+    uint64_t size;
+    uint32_t chain_count;
+};
+
+static struct table_view view_table(const struct machine *machine, struct firing *firing,
+                                    uint64_t side)
 {
-    return (void *)((uint8_t *)firing + offset);
+    const struct layout *layout =
+        firing == machine->firing ? &machine->environment.layout : &machine->layout;
+    struct table *first = table_in_slot(firing, layout, side);
+    uint64_t place = load_relaxed(&first->current.place);
+
+    if (!place)
+        return (struct table_view){first, layout->tables[side].size, layout->table_chains};
+    return (struct table_view){(void *)machine_pool_buffer(machine, place), pool_size_of(place),
+                               table_chains_for(pool_size_of(place))};
 }
 
 /* How many of the `left` bytes at `field` are its encoding. They are whole words, and untrusted. */
@@ -80,7 +97,7 @@ static size_t pack_key(const struct dif_fields *keys, uint8_t *key, size_t size)
 }
 
 /* Delivers the entry at `from` and unlinks its chain. `*size` is 0 if it makes no sense. */
-static int take_entry(struct machine *machine, struct table *table, const uint8_t *from,
+static int take_entry(struct machine *machine, struct table_view view, const uint8_t *from,
                       uint64_t available, uint64_t *size, struct error *err)
 {
     const struct dif_program *program = machine->program;
@@ -90,10 +107,10 @@ static int take_entry(struct machine *machine, struct table *table, const uint8_
     if (available < sizeof(entry))
         return 0;
     memcpy(&entry, from, sizeof(entry));
-    if (!entry.tag || entry.tag > program->updates.count)
+    if (!entry.tag || table_tag_update(entry.tag) >= program->updates.count)
         return 0;
 
-    struct aggregation_delta delta = {entry.tag - 1, .bucket = entry.bucket};
+    struct aggregation_delta delta = {table_tag_update(entry.tag), .bucket = entry.bucket};
     const struct dif_update *update = &program->updates.items[delta.update];
     size_t state_size =
         aggregating_words(&program->aggregations.items[update->aggregation].how) * sizeof(uint64_t);
@@ -113,27 +130,34 @@ static int take_entry(struct machine *machine, struct table *table, const uint8_
 
     for (uint32_t i = 0; i < entry.key_words; i++)
         hash = key_mix(hash, ((const uint64_t *)key)[i]);
-    table->heads[table_chain(&machine->layout, hash, delta.update, entry.bucket)] = 0;
+    view.table->heads[table_chain(view.chain_count - 1, hash, delta.update, entry.bucket)] = 0;
     delta.key_size = pack_key(&update->keys, key, key_size);
     delta.key = key;
     return machine->sink->delta(machine->sink->context, &delta);
 }
 
-static int empty_table(struct machine *machine, struct table *table, struct error *err)
+static int empty_table(struct machine *machine, struct table_view view, struct error *err)
 {
-    uint64_t at = table_first_entry(&machine->layout);
+    struct table *table = view.table;
+
+    if (!table) {
+        machine->corrupt++;
+        return 0;
+    }
+
+    uint64_t at = table_first_entry(view.chain_count);
     uint64_t end = at + load_acquire(&table->used);
     uint64_t size = 1;
     int rc = 0;
 
     if (at == end)
         return 0;
-    if (end > machine->layout.tables[0].size)
+    if (end > view.size)
         size = 0;
     for (; rc >= 0 && size && at < end; at += size)
-        rc = take_entry(machine, table, (uint8_t *)table + at, end - at, &size, err);
+        rc = take_entry(machine, view, (uint8_t *)table + at, end - at, &size, err);
     if (at < end)
-        memset(table, 0, table_first_entry(&machine->layout));
+        memset(table->heads, 0, view.chain_count * sizeof(*table->heads));
     if (!size)
         machine->corrupt++;
     store_release(&table->used, 0);
@@ -178,7 +202,7 @@ static int collect(struct machine *machine, uint64_t patience, struct error *err
     if (!machine->program->updates.count)
         return 0;
 
-    int rc = empty_table(machine, table_at(machine->firing, machine->firing->table), err);
+    int rc = empty_table(machine, view_table(machine, machine->firing, 0), err);
 
     if (rc < 0 || !machine_slots_used(machine))
         return rc;
@@ -196,8 +220,7 @@ static int collect(struct machine *machine, uint64_t patience, struct error *err
         }
         for (size_t side = 0; rc == 0 && side < 2; side++)
             if (machine->layout.tables[side].offset != (uint32_t)in_use)
-                rc = empty_table(machine, table_at(firing, machine->layout.tables[side].offset),
-                                 err);
+                rc = empty_table(machine, view_table(machine, firing, side), err);
     }
     if (!deferred || patience == LONG_PATIENCE)
         machine->has_stuck_thread = deferred;
@@ -214,18 +237,26 @@ int machine_make_room(struct machine *machine, struct error *err)
     return collect(machine, SHORT_PATIENCE, err);
 }
 
+static bool is_filling(struct table_view view, bool can_grow)
+{
+    uint64_t room = view.size - table_first_entry(view.chain_count);
+
+    return view.table && load_relaxed(&view.table->used) > (can_grow ? BACKLOG : room / 8);
+}
+
 bool machine_tables_are_filling(const struct machine *machine)
 {
-    const struct extent *tables = machine->layout.tables;
-    uint64_t room = tables[0].size - table_first_entry(&machine->layout);
-    uint64_t current = tables[machine->switches % 2].offset;
+    const struct layout *layout = &machine->layout;
+    bool can_grow =
+        layout->tables_grow && load_relaxed(&machine->control->pool_used) < layout->pool.size / 2;
 
-    if (!room)
+    if (!machine->program->updates.count)
         return false;
-    if (table_at(machine->firing, machine->firing->table)->used > room / 8)
+    if (is_filling(view_table(machine, machine->firing, 0), false))
         return true;
     for (uint32_t i = 0; i < machine_slots_used(machine); i++)
-        if (load_relaxed(&table_at(machine_slot(machine, i), current)->used) > room / 8)
+        if (is_filling(view_table(machine, machine_slot(machine, i), machine->switches % 2),
+                       can_grow))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
  * drain.c - merges every thread's ring into one stream of records, in time order.
  */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "executor/delivery.h"
 #include "executor/native/state.h"
@@ -9,6 +10,7 @@
 
 enum {
     READ_AHEAD = 1024,
+    BACKLOG = 512 << 10, /* unread bytes, in a ring that can grow, at which dowse stops pausing */
     RELEASE_INTERVAL = 64 << 10, /* bytes read before the writer is given the room */
     PROGRESS_INTERVAL = 256,     /* records, or runs of them */
     LONGEST_DELAY = 100000000,   /* how long one unfinished firing holds back the others' records */
@@ -89,8 +91,36 @@ static bool read_event(const struct machine *machine, struct cursor *cursor, uin
     return true;
 }
 
-/* Returns false at the end of what was there when the drain began. */
-static bool peek(struct machine *machine, struct cursor *cursor)
+/* Points the cursor into its segment. If that makes no sense, it is left with nothing to read. */
+static void enter_segment(const struct machine *machine, struct cursor *cursor)
+{
+    const struct ring *ring = &cursor->firing->ring;
+    const struct ring_segment *segment = &ring->segments[cursor->segment];
+    struct extent first =
+        cursor->firing == machine->firing ? machine->environment.layout.ring : machine->layout.ring;
+    uint32_t newest = load_acquire(&ring->newest);
+    uint64_t start = cursor->segment ? load_relaxed(&segment->start) : 0;
+    const uint8_t *grown = NULL;
+
+    cursor->buffer = firing_slot_part(cursor->firing, first);
+    cursor->buffer_size = cursor->segment ? 0 : 2 * first.size;
+    cursor->capacity = first.size;
+    cursor->place = cursor->segment ? load_relaxed(&segment->buffer.place) : 0;
+    if (cursor->place && (grown = machine_pool_buffer(machine, cursor->place))) {
+        cursor->buffer = grown;
+        cursor->buffer_size = pool_size_of(cursor->place);
+        cursor->capacity = ring_capacity_of(cursor->place);
+    }
+    cursor->offset = (cursor->position - start) % cursor->capacity;
+    cursor->head = cursor->segment < newest && newest < RING_SEGMENTS
+                       ? load_relaxed(&segment[1].start)
+                       : UINT64_MAX;
+    cursor->has_next_segment = cursor->head < cursor->end;
+    if (!cursor->has_next_segment)
+        cursor->head = cursor->end;
+}
+
+static bool peek_in_segment(struct machine *machine, struct cursor *cursor)
 {
     while (available(cursor) >= EVENT_HEADER_SIZE) {
         uint32_t id = packet_event_id(cursor->buffer + cursor->offset);
@@ -107,6 +137,22 @@ static bool peek(struct machine *machine, struct cursor *cursor)
     return false;
 }
 
+/* Returns false at the end of what was there when the drain began. */
+static bool peek(struct machine *machine, struct cursor *cursor)
+{
+    while (!peek_in_segment(machine, cursor)) {
+        if (!cursor->has_next_segment)
+            return false;
+
+        uint8_t *finished = machine_pool_buffer(machine, cursor->place);
+        if (finished)
+            madvise(finished, pool_size_of(cursor->place), MADV_REMOVE);
+        cursor->segment++;
+        enter_segment(machine, cursor);
+    }
+    return true;
+}
+
 /*
  * A writer that overwrites moves its tail first. So of a copy, all that lies past the tail as it
  * stands afterwards is whole.
@@ -115,7 +161,7 @@ static int read_overwritten(const struct machine *machine, struct cursor *cursor
                             const struct ring *ring, struct arena *copies)
 {
     cursor->released = NULL;
-    if (!machine->is_stopped && cursor->head != cursor->position) {
+    if (!machine->is_stopped && cursor->head != cursor->position && !cursor->segment) {
         uint64_t used = cursor->capacity + load_relaxed(&ring->overrun) % cursor->capacity;
 
         cursor->buffer_size = cursor->head < used ? cursor->head : used;
@@ -129,6 +175,8 @@ static int read_overwritten(const struct machine *machine, struct cursor *cursor
         cursor->position = tail;
     if (cursor->head < cursor->position)
         cursor->head = cursor->position;
+    cursor->offset = cursor->position % cursor->capacity;
+    cursor->has_next_segment = false;
     return cursor->buffer ? 0 : -ENOMEM;
 }
 
@@ -136,21 +184,19 @@ static int read_overwritten(const struct machine *machine, struct cursor *cursor
 static int start_cursor(struct machine *machine, uint32_t index, struct arena *copies)
 {
     struct firing *firing = index ? machine_slot(machine, index - 1) : machine->firing;
-    struct extent ring = index ? machine->layout.ring : machine->environment.layout.ring;
     struct cursor *cursor = &machine->cursors.items[index];
+    uint64_t backlog = machine->layout.ring_grows ? BACKLOG : machine->layout.ring.size / 8;
 
-    cursor->head = load_acquire(&firing->ring.head);
-    if (cursor->head == cursor->position)
+    cursor->end = load_acquire(&firing->ring.head);
+    if (cursor->end == cursor->position)
         return 0;
+    cursor->firing = firing;
     cursor->released = &firing->ring.tail;
-    cursor->buffer = firing_slot_part(firing, ring);
-    cursor->buffer_size = 2 * ring.size;
-    cursor->capacity = ring.size;
+    enter_segment(machine, cursor);
     if (machine->layout.ring_policy == RING_OVERWRITE &&
         read_overwritten(machine, cursor, &firing->ring, copies) < 0)
         return -ENOMEM;
-    cursor->offset = cursor->position % cursor->capacity;
-    if (cursor->head - cursor->position > machine->layout.ring.size / 8 && index)
+    if (cursor->end - cursor->position > backlog && index)
         machine->is_behind = true;
     if (!peek(machine, cursor))
         return 0;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/calls.h"
+#include "dif/compact.h"
 #include "dif/usage.h"
 #include "runtime/dynamic.h"
 #include "runtime/speculation.h"
@@ -23,6 +24,12 @@ enum {
     /* For clauses that are compiled again, or first, for a library that arrives later. */
     LATER_TEMPORARIES = 64 << 10,
     LATER_VARIABLES = 512,
+    /* What a script that only counts and records numbers has of each kind of buffer. */
+    PLAIN_BUFFER = 2 << 10,
+    /* Where tables and rings start, if they can grow. */
+    FIRST_TABLE = 32 << 10,
+    FIRST_RING = 4 << 10,
+    LEAST_CHAINS = 128,
 };
 
 struct needs {
@@ -32,6 +39,7 @@ struct needs {
     uint64_t spare; /* in each region of variables */
     bool has_arrays;
     bool has_aggregations;
+    bool is_plain; /* it needs no scratch, and its records are small */
 };
 
 static uint64_t at_most(uint64_t value, uint64_t limit)
@@ -58,12 +66,19 @@ static uint64_t key_size(const struct dif_fields *keys)
     return size;
 }
 
+static bool is_plain(const struct dif_object *object)
+{
+    return !object->temporary_size && !(dif_usage(object) & (DIF_USES_CALLS | DIF_USES_STACK)) &&
+           (!object->records || (uint32_t)dif_compact_size(object) <= PLAIN_BUFFER);
+}
+
 static struct needs survey(const struct dif_program *program)
 {
-    struct needs needs = {.has_aggregations = program->updates.count > 0};
+    struct needs needs = {.has_aggregations = program->updates.count > 0, .is_plain = true};
 
     for (size_t i = 0; i < program->objects.count; i++) {
         needs.usage |= dif_usage(program->objects.items[i]);
+        needs.is_plain &= is_plain(program->objects.items[i]);
         needs.temporaries = at_least(needs.temporaries, program->objects.items[i]->temporary_size);
     }
     for (size_t i = 0; i < program->updates.count; i++)
@@ -106,37 +121,61 @@ static void plan_common(const struct dif_program *program, const struct options 
                         heap);
     layout->speculations = take(&used, layout->speculation_count *
                                            (sizeof(struct speculation) + layout->speculation_size));
-    layout->first_slot = round_up(used, (uint64_t)getpagesize());
+    layout->first_slot = round_up(used, layout->page_size);
 }
 
 static void plan_slot(const struct dif_program *program, const struct options *options,
                       const struct needs *needs, struct layout *layout)
 {
-    uint64_t entries =
-        needs->has_aggregations ? at_most((uint64_t)options->aggsize, LARGEST_TABLE) : 0;
-    uint64_t ring = (uint64_t)options->bufsize;
+    uint64_t later = needs->is_plain ? PLAIN_BUFFER : LATER_TEMPORARIES;
+    uint64_t scratch = (uint64_t)options->scratchsize;
+    uint64_t record =
+        at_most(at_least((uint64_t)options->bufsize, SMALLEST_RECORD_BUFFER), LARGEST_RECORD);
     uint64_t used = sizeof(struct firing);
 
-    layout->table_bucket_bits = (uint32_t)at_least(chain_bits(entries), TABLE_LEAST_BITS);
     layout->builtin_state = take(&used, program->strsize + 1 + BUILTIN_STATE_EXTRA);
     layout->locals = take(&used, program->local_size + needs->spare);
     layout->thread_variables = take(&used, program->thread_size + needs->spare);
-    layout->temporaries = take(&used, needs->temporaries + LATER_TEMPORARIES);
-    layout->tables[0] = take(&used, table_first_entry(layout) + entries);
-    layout->tables[1] = take(&used, layout->tables[0].size);
-    layout->key = take(&used, DYNAMIC_KEY_PREFIX + needs->key + LATER_TEMPORARIES);
-    layout->scratch = take(&used, (uint64_t)options->scratchsize);
-    layout->record = take(&used, at_most(at_least(ring, SMALLEST_RECORD_BUFFER), LARGEST_RECORD));
-    layout->calls =
-        take(&used, sizeof(struct call_table) + layout->call_depth * calls_stride(layout));
-    layout->ring = take(&used, 0);
-    layout_resize_ring(layout, ring + sizeof(struct packet_header));
+    layout->temporaries = take(&used, needs->temporaries + later);
+    layout->key = take(&used, DYNAMIC_KEY_PREFIX + needs->key + later);
+    layout->scratch = take(&used, needs->is_plain ? at_most(scratch, PLAIN_BUFFER) : scratch);
+    layout->record = take(&used, needs->is_plain ? PLAIN_BUFFER : record);
+    layout->calls = take(&used, sizeof(struct call_table) + CALLS_IN_SLOT * calls_stride(layout));
 }
 
-void layout_resize_ring(struct layout *layout, uint64_t size)
+/* The tables and the ring come last in a slot. `entries` is the size of a table that is fixed. */
+static void plan_buffers(struct layout *layout, uint64_t entries, uint64_t ring)
 {
-    layout->ring.size = size;
-    layout->slot_size = round_up(layout->ring.offset + 2 * size, (uint64_t)getpagesize());
+    uint64_t used = layout->calls.offset + layout->calls.size;
+
+    layout->table_chains = layout->tables_grow
+                               ? table_chains_for(FIRST_TABLE)
+                               : (uint32_t)at_least(2U << chain_bits(entries), LEAST_CHAINS);
+    layout->tables[0] =
+        take(&used,
+             layout->tables_grow ? FIRST_TABLE : table_first_entry(layout->table_chains) + entries);
+    layout->tables[1] = take(&used, layout->tables[0].size);
+    layout->ring = take(&used, ring);
+    layout->slot_size = round_up(layout->ring.offset + 2 * ring, layout->page_size);
+}
+
+static uint64_t fixed_entries(const struct options *options)
+{
+    return at_most((uint64_t)options->aggsize, LARGEST_TABLE);
+}
+
+uint64_t layout_fixed_ring(const struct options *options)
+{
+    return (uint64_t)options->bufsize + sizeof(struct packet_header);
+}
+
+void layout_fix_buffers(struct layout *layout, const struct options *options, uint64_t ring)
+{
+    uint64_t room = layout->tables[0].size - table_first_entry(layout->table_chains);
+
+    layout->tables_grow = layout->ring_grows = false;
+    layout->pool.size = 0;
+    plan_buffers(layout, room ? fixed_entries(options) : 0, ring);
 }
 
 int layout_plan(const struct dif_program *program, const struct options *options,
@@ -154,6 +193,7 @@ int layout_plan(const struct dif_program *program, const struct options *options
         needs.usage |= DIF_USES_ENTRY_WORDS;
         needs.spare = LATER_VARIABLES;
         needs.has_arrays = needs.has_aggregations = true;
+        needs.is_plain = false;
     }
     if (needs.temporaries + program->local_size + program->thread_size > LARGEST_VARIABLES)
         return error_set(err, -E2BIG, "the script's variables need over 1 GiB for each thread");
@@ -161,6 +201,10 @@ int layout_plan(const struct dif_program *program, const struct options *options
         return error_set(err, -EINVAL, "-x dynvarsize is too small for one key and its value");
     *layout = (struct layout){
         .slot_count = (uint32_t)options->maxthreads,
+        .page_size = (uint32_t)getpagesize(),
+        .pool.size = (uint64_t)options->bufbudget / POOL_LEAST_BUFFER * POOL_LEAST_BUFFER,
+        .tables_grow = needs.has_aggregations && !options->is_set[OPTION_ID_aggsize],
+        .ring_grows = options->bufpolicy == BUFFER_SWITCH && !options->is_set[OPTION_ID_bufsize],
         .speculation_count = (uint32_t)options->nspec,
         .speculation_size = (uint32_t)options->specsize,
         .call_depth = (uint32_t)options->calldepth,
@@ -174,6 +218,8 @@ int layout_plan(const struct dif_program *program, const struct options *options
         (uint32_t)at_most(layout->call_depth, LARGEST_TABLE / calls_stride(layout));
     plan_common(program, options, &needs, layout);
     plan_slot(program, options, &needs, layout);
+    plan_buffers(layout, needs.has_aggregations ? fixed_entries(options) : 0,
+                 layout->ring_grows ? FIRST_RING : layout_fixed_ring(options));
     return 0;
 }
 

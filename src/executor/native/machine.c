@@ -25,7 +25,8 @@ enum {
     STOP_POLL = 50
 };
 
-/* Under a limit on address space or file size, fewer threads is better than no trace. */
+/* Under a limit on address space or file size, fewer threads and a smaller pool are better than no
+ * trace. */
 static int map_shared(struct machine *machine, struct error *err)
 {
     struct layout *layout = &machine->layout;
@@ -35,8 +36,12 @@ static int map_shared(struct machine *machine, struct error *err)
     if (machine->descriptor < 0)
         return error_errno(err, "cannot create shared memory");
     getrlimit(RLIMIT_FSIZE, &limit);
-    for (; layout->slot_count; layout->slot_count /= 2) {
-        uint64_t size = layout_size(layout, layout->slot_count);
+    for (; layout->slot_count;
+         layout->slot_count /= 2,
+         layout->pool.size = layout->pool.size / 2 / POOL_LEAST_BUFFER * POOL_LEAST_BUFFER) {
+        layout->pool.offset = layout_size(layout, layout->slot_count);
+
+        uint64_t size = layout->pool.offset + layout->pool.size;
         uint64_t file_size = size > SHARED_LEAST_SIZE ? size : SHARED_LEAST_SIZE;
         void *memory = MAP_FAILED;
 
@@ -62,12 +67,13 @@ static int adopt_own_thread(struct machine *machine, struct error *err)
 {
     struct environment *environment = &machine->environment;
     struct layout *layout = &environment->layout;
-    uint64_t limit = machine->layout.ring.size;
+    uint64_t limit = layout_fixed_ring(machine->options);
 
     machine_describe_process(machine, getpid(), environment);
     environment->control = machine->control;
     environment->system_calls = true;
-    layout_resize_ring(layout, 2 * limit + END_RESERVE);
+    /* The pool is shared with the traced processes, so dowse keeps none of its own data there. */
+    layout_fix_buffers(layout, machine->options, 2 * limit + END_RESERVE);
     if (layout->ring_policy == RING_BLOCK) { /* dowse cannot wait for itself. */
         layout->ring_policy = RING_DROP;
         limit += END_RESERVE / 2;
@@ -138,7 +144,7 @@ void machine_destroy(struct machine *machine)
     if (machine->firing)
         munmap(machine->firing, machine->environment.layout.slot_size);
     if (machine->control)
-        munmap(machine->control, layout_size(&machine->layout, machine->layout.slot_count));
+        munmap(machine->control, machine->layout.pool.offset + machine->layout.pool.size);
     if (machine->descriptor >= 0)
         close(machine->descriptor);
     vector_release(&machine->probes);
@@ -318,6 +324,16 @@ uint32_t machine_slots_used(const struct machine *machine)
 struct firing *machine_slot(const struct machine *machine, uint32_t index)
 {
     return (void *)((uint8_t *)machine->control + layout_size(&machine->layout, index));
+}
+
+uint8_t *machine_pool_buffer(const struct machine *machine, uint64_t place)
+{
+    struct extent pool = machine->layout.pool;
+    uint64_t size = pool_size_of(place);
+
+    if (size < POOL_LEAST_BUFFER || size > pool.size || pool_offset_of(place) > pool.size - size)
+        return NULL;
+    return (uint8_t *)machine->control + pool.offset + pool_offset_of(place);
 }
 
 const struct layout *machine_layout(const struct machine *machine)

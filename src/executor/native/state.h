@@ -13,9 +13,14 @@ struct cursor {
     uint64_t position;
     uint64_t time; /* of the last event */
     struct event_thread thread;
+    uint32_t segment;
 
     /* For one drain. */
     uint64_t *released; /* where to say how far it has read; NULL if the writer moves the tail */
+    struct firing *firing;
+    uint64_t end; /* the ring's head; `head` is where the drain stops in this segment */
+    bool has_next_segment;
+    uint64_t place; /* of the segment's buffer */
     const uint8_t *buffer;
     uint64_t buffer_size;
     uint64_t capacity;
@@ -62,6 +67,9 @@ uint32_t machine_slots_used(const struct machine *machine);
 
 /* Traced threads can write all of it. */
 struct firing *machine_slot(const struct machine *machine, uint32_t index);
+
+/* Returns NULL unless the place, which a traced thread wrote, is inside the pool. */
+uint8_t *machine_pool_buffer(const struct machine *machine, uint64_t place);
 
 /* Returns once every traced thread's earlier stores are visible, and it can see ours (collect.c).
  */

@@ -75,6 +75,7 @@ static int set_up(void **state)
     options_init(&fixture->options);
     fixture->options.bufsize = 4096;
     fixture->options.aggsize = 4096;
+    fixture->options.is_set[OPTION_ID_bufsize] = fixture->options.is_set[OPTION_ID_aggsize] = true;
     fixture->object = (struct dif_object){.code = code, .length = 1};
     fixture->program.strsize = 256;
     assert_int_equal(vector_push(&fixture->program.aggregations, (struct dif_aggregation){0}), 0);
@@ -142,9 +143,9 @@ static void put_count(struct fixture *fixture, uint32_t index, uint64_t count)
 {
     uint8_t *table =
         (uint8_t *)slot(fixture, index) + (uint32_t)((struct control *)fixture->shared)->table;
-    struct table_entry *entry = (void *)(table + table_first_entry(fixture->layout));
+    struct table_entry *entry = (void *)(table + table_first_entry(fixture->layout->table_chains));
 
-    *entry = (struct table_entry){.tag = 1};
+    *entry = (struct table_entry){.tag = table_tag(0, 1)};
     entry->words[0] = count;
     ((struct table *)table)->used = sizeof(*entry) + sizeof(count);
 }

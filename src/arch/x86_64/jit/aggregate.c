@@ -48,23 +48,18 @@ static void emit_bucket(const struct update *update)
     EMIT(assembler, LEA, reg32(RDX), mem_indexed(RDX, RCX, 1, FINE_ZERO_BUCKET, 8));
 }
 
-/* Leaves the key's and the bucket's parts of table_chain in rax. */
+/* Leaves in eax what table_chain masks. */
 static void emit_hash(const struct update *update)
 {
-    struct translator *translator = update->translator;
-    struct assembler *assembler = translator->assembler;
+    struct assembler *assembler = update->translator->assembler;
 
     key_emit_hash(&update->key);
     if (update->key.operand_count)
-        EMIT(assembler, SHR, reg(RAX), imm(64 - translator->jit->layout->table_bucket_bits));
-    if (update->scale == SCALE_POWERS) {
-        EMIT(assembler, ADD, reg(RAX), reg(RDX));
-    } else if (update->scale == SCALE_FINE) {
-        EMIT(assembler, MOV, reg32(RCX), reg32(RDX));
-        EMIT(assembler, AND, reg32(RCX),
-             imm((1U << translator->jit->layout->table_bucket_bits) - 1));
-        EMIT(assembler, ADD, reg(RAX), reg(RCX));
-    }
+        EMIT(assembler, BSWAP, reg(RAX));
+    if (update->index)
+        EMIT(assembler, ADD, reg32(RAX), imm(table_chain(INT32_MAX, 0, update->index, 0)));
+    if (update->scale != SCALE_NONE)
+        EMIT(assembler, ADD, reg32(RAX), reg32(RDX));
 }
 
 static void require_equal(const struct update *update, struct operand member, struct operand value)
@@ -78,16 +73,15 @@ static void emit_lookup(const struct update *update)
 {
     struct translator *translator = update->translator;
     struct assembler *assembler = translator->assembler;
-    uint64_t first_head =
-        offsetof(struct table, heads) +
-        sizeof(uint32_t) * table_chain(translator->jit->layout, 0, update->index, 0);
 
     emit_hash(update);
     EMIT(assembler, MOV, reg32(RCX), mem(RBX, offsetof(struct firing, table), 4));
-    EMIT(assembler, ADD, reg(RCX), reg(RBX));
-    EMIT(assembler, MOV, reg32(RAX), mem_indexed(RCX, RAX, 4, first_head, 4));
+    EMIT(assembler, MOV, reg(RCX),
+         mem_indexed(RBX, RCX, 1, offsetof(struct table, current.address), 8));
+    EMIT(assembler, AND, reg32(RAX), mem(RCX, offsetof(struct table, mask), 4));
+    EMIT(assembler, MOV, reg32(RAX), mem_indexed(RCX, RAX, 4, offsetof(struct table, heads), 4));
     EMIT(assembler, ADD, reg(RAX), reg(RCX));
-    require_equal(update, ENTRY(tag), imm(update->index + 1));
+    require_equal(update, ENTRY(tag), imm(table_tag(update->index, parts_words(update->parts))));
     if (update->scale != SCALE_NONE)
         require_equal(update, ENTRY(bucket), reg32(RDX));
     key_emit_comparison(&update->key, ENTRY(key_words), ENTRY_WORD(parts_words(update->parts)));

@@ -5,8 +5,8 @@
 /* A chain's offset is in rcx, and a call's in rax. */
 #define TABLE_AT(pairing, index, at, size) \
     mem_indexed(RBX, index, (index) != NO_GPR, (pairing)->layout->calls.offset + (at), size)
-#define UNUSED(pairing) TABLE_AT(pairing, NO_GPR, offsetof(struct call_table, unused), 4)
-#define CHAIN(pairing) TABLE_AT(pairing, RCX, offsetof(struct call_table, chains), 4)
+#define UNUSED(pairing) TABLE_AT(pairing, NO_GPR, offsetof(struct call_table, unused), 8)
+#define CHAIN(pairing) TABLE_AT(pairing, RCX, offsetof(struct call_table, chains), 8)
 #define CALL_MEMBER(pairing, member, size) \
     TABLE_AT(pairing, RAX, offsetof(struct call, member), size)
 
@@ -18,8 +18,8 @@ static void emit_find_chain(const struct pairing *pairing)
     EMIT(assembler, LEA, reg(RDX), pairing->stack);
     EMIT(assembler, MOV, reg32(RCX), reg32(RDX));
     EMIT(assembler, SHR, reg32(RCX),
-         imm((uint64_t)__builtin_ctz(CALL_ALIGNMENT / sizeof(uint32_t))));
-    EMIT(assembler, AND, reg32(RCX), imm((CALL_CHAINS - 1) * sizeof(uint32_t)));
+         imm((uint64_t)__builtin_ctz(CALL_ALIGNMENT / sizeof(uint64_t))));
+    EMIT(assembler, AND, reg32(RCX), imm((CALL_CHAINS - 1) * sizeof(uint64_t)));
 }
 
 static void require_equal(const struct pairing *pairing, struct operand left, struct operand right)
@@ -30,8 +30,8 @@ static void require_equal(const struct pairing *pairing, struct operand left, st
 
 static void load_call(const struct pairing *pairing, struct operand link)
 {
-    EMIT(pairing->assembler, MOV, reg32(RAX), link);
-    EMIT(pairing->assembler, TEST, reg32(RAX), reg32(RAX));
+    EMIT(pairing->assembler, MOV, reg(RAX), link);
+    EMIT(pairing->assembler, TEST, reg(RAX), reg(RAX));
     JUMP(pairing->assembler, JZ, pairing->unusual);
 }
 
@@ -58,11 +58,11 @@ void pairing_enter(const struct pairing *pairing)
     EMIT(assembler, MOV, CALL_MEMBER(pairing, return_address, 8), reg(RDX));
     translator_load_site(assembler, RDX, pairing->hook_word);
     EMIT(assembler, MOV, CALL_MEMBER(pairing, entry, 8), reg(RDX));
-    EMIT(assembler, MOV, reg32(RDX), CALL_MEMBER(pairing, next, 4));
-    EMIT(assembler, MOV, UNUSED(pairing), reg32(RDX));
-    EMIT(assembler, MOV, CALL_MEMBER(pairing, next, 4), imm(0));
+    EMIT(assembler, MOV, reg(RDX), CALL_MEMBER(pairing, next, 8));
+    EMIT(assembler, MOV, UNUSED(pairing), reg(RDX));
+    EMIT(assembler, MOV, CALL_MEMBER(pairing, next, 8), imm(0));
     EMIT(assembler, MOV, CALL_MEMBER(pairing, jumped, 1), imm(0));
-    EMIT(assembler, MOV, CHAIN(pairing), reg32(RAX));
+    EMIT(assembler, MOV, CHAIN(pairing), reg(RAX));
     point_at_values(pairing);
 }
 
@@ -72,7 +72,7 @@ void pairing_leave(const struct pairing *pairing)
 
     emit_find_chain(pairing);
     load_call(pairing, CHAIN(pairing));
-    require_equal(pairing, CALL_MEMBER(pairing, next, 4), imm(0));
+    require_equal(pairing, CALL_MEMBER(pairing, next, 8), imm(0));
     require_equal(pairing, CALL_MEMBER(pairing, stack_pointer, 8), reg(RDX));
     EMIT(assembler, MOV, reg(RDX), pairing->stack);
     require_equal(pairing, CALL_MEMBER(pairing, return_address, 8), reg(RDX));
@@ -81,8 +81,8 @@ void pairing_leave(const struct pairing *pairing)
     require_equal(pairing, CALL_MEMBER(pairing, entry, 8), reg(RDX));
 
     EMIT(assembler, MOV, CHAIN(pairing), imm(0));
-    EMIT(assembler, MOV, reg32(RDX), UNUSED(pairing));
-    EMIT(assembler, MOV, CALL_MEMBER(pairing, next, 4), reg32(RDX));
-    EMIT(assembler, MOV, UNUSED(pairing), reg32(RAX));
+    EMIT(assembler, MOV, reg(RDX), UNUSED(pairing));
+    EMIT(assembler, MOV, CALL_MEMBER(pairing, next, 8), reg(RDX));
+    EMIT(assembler, MOV, UNUSED(pairing), reg(RAX));
     point_at_values(pairing);
 }

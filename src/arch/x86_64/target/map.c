@@ -289,6 +289,10 @@ static int map_or_undo(struct tracee *tracee, struct tracee_mapping *mappings, s
         if (m->wipe_on_fork)
             rc = call_on_range(tracee, SYS_madvise, "madvise",
                                (const uint64_t[6]){m->address, m->size, MADV_WIPEONFORK}, err);
+        else if (m->shared) /* Buffers are of no use in a core, and one that fails to hide is
+                               harmless. */
+            call_on_range(tracee, SYS_madvise, "madvise",
+                          (const uint64_t[6]){m->address, m->size, MADV_DONTDUMP}, &ignored);
     }
     for (const struct tracee_mapping *m = mappings; rc < 0 && m < mappings + count; m++) {
         if (m->address)

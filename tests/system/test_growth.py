@@ -1,0 +1,62 @@
+"""Buffers start small, and grow within a budget, so that a burst loses nothing."""
+
+import pytest
+
+from harness.output import drops
+
+CALLS = 300_000
+# With these, dowse reads nothing until the burst is over.
+UNHURRIED = ["-q", "-xswitchrate=1h", "-xaggrate=1h"]
+PRINT = 'pid$target::work:entry { printf("%d\\n", arg0); }'
+COUNT = "pid$target::work:entry { @[arg0] = count(); }"
+
+
+@pytest.fixture
+def burst(build):
+    return build("burst.c")
+
+
+def test_a_burst_of_records_arrives_whole_and_in_order(dowse, burst):
+    trace = dowse.trace(PRINT, burst, 2, CALLS, flags=UNHURRIED)
+    assert trace.stderr == "" and list(map(int, trace.output.split())) == list(range(2 * CALLS))
+
+
+def test_a_burst_of_keys_keeps_every_update(dowse, burst):
+    script = f"pid$target::work:entry {{ @[arg0 % {CALLS // 2}] = sum(arg0); @all = count(); }}"
+    trace = dowse.trace(script, burst, 1, CALLS, flags=UNHURRIED)
+    *rows, total = map(int, trace.output.split())
+    assert dict(zip(rows[::2], rows[1::2])) == {k: 2 * k + CALLS // 2 for k in range(CALLS // 2)}
+    assert (total, trace.stderr) == (CALLS, "")
+
+
+def test_another_process_takes_over_grown_buffers(dowse_once, burst):
+    script = """pid$target::work:entry { @keys[arg0] = count(); printf("%d\\n", arg0); }
+        pid$target::descend:return { @depth = sum(entry->arg0); }"""
+    command = f"for i in 1 2 3; do {burst} 1 20000 1000; done"
+    trace = dowse_once.trace(script, "sh", "-c", command, flags=["-qZ", "-xfollow"])
+    lines = [line.split() for line in trace.output.splitlines() if line]
+    assert [int(line[0]) for line in lines[:60000]] == list(range(20000)) * 3
+    assert lines[60000:] == [[str(key), "3"] for key in range(20000)] + [[str(3 * 500500)]]
+
+
+@pytest.mark.parametrize("limit", ["-xbufbudget=1m", "-xbufsize=64k"])
+def test_records_past_a_limit_are_counted(dowse_once, burst, limit):
+    trace = dowse_once.trace(PRINT, burst, 1, CALLS, flags=[*UNHURRIED, limit])
+    assert 0 < drops(trace.stderr) == CALLS - len(trace.output.split())
+
+
+@pytest.mark.parametrize("limit", ["-xbufbudget=1m", "-xaggsize=64k"])
+def test_keys_past_a_limit_are_counted(dowse_once, burst, limit):
+    trace = dowse_once.trace(COUNT, burst, 1, CALLS, flags=[*UNHURRIED, limit])
+    assert 0 < drops(trace.stderr, "aggregation drop") == CALLS - len(trace.rows)
+
+
+def test_a_counting_script_maps_little(dowse_once, sandbox, burst):
+    script = "pid$target::work:entry, pid$target::work:return { @[probename] = count(); }"
+
+    def added_kib(threads):
+        traced = dowse_once.trace(script, burst, threads, 10).stdout
+        return int(traced) - int(sandbox.run(burst, threads, 10).stdout)
+
+    few, many = added_kib(2), added_kib(102)
+    assert (many - few) / 100 < 128
