@@ -16,5 +16,8 @@ pid$target:$$2:$$1:entry
 
 pid$target:$$2:$$1:return
 {
-    printf("= %#x", arg1);
+    if (arg3)
+        printf("= ? (it jumped to another function)");
+    else
+        printf("= %#x", arg1);
 }

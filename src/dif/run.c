@@ -97,6 +97,8 @@ void dif_run_probe(struct firing *firing, const struct image_probe *probe)
     firing->probe = probe;
     firing->loops_left = firing_layout(firing)->loop_limit;
     *(uint64_t *)firing_builtin_state(firing) = 0;
+    if (firing->lacks_result)
+        firing->arguments[ARGUMENT_LACKS_RESULT] = 1;
     if (probe->uses_locals)
         clear_locals(firing);
     for (uint32_t i = 0; i < probe->enabling_count; i++) {

@@ -42,6 +42,11 @@ struct image_variable {
     struct image_fields keys;
 };
 
+/* This argument of a return probe is 1 if the result is not known, as after an indirect jump. */
+enum {
+    ARGUMENT_LACKS_RESULT = 3
+};
+
 struct image_clause {
     /* Returns as dif_interpret does. NULL if the clause is to be interpreted. */
     uint64_t (*native)(struct firing *firing);
@@ -53,7 +58,7 @@ struct image_clause {
     int32_t compact_size; /* of its records' fields, or DIF_NOT_COMPACT */
     bool records;
     bool conditional;
-    bool reads_result; /* if it is at a return probe */
+    bool reads_result; /* if it is at a return probe, without asking whether there is one */
 };
 
 struct image_enabling {

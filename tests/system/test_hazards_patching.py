@@ -196,10 +196,20 @@ def test_direct_tail_call_returns_the_final_result(dowse, build):
     assert "unknown" not in trace.stderr
 
 
-def test_indirect_tail_call_warns_once_of_its_result(dowse, build):
-    script = probes("indirect_register", "return") + "{ @ = max(arg1); }"
+def test_result_after_an_indirect_tail_call_is_an_error(dowse, build):
+    script = probes("indirect_register", "return") + "{ @[probefunc] = max(arg1); }"
     trace = dowse.trace_unharmed(script, build_cases(build, "tail_calls.S"))
-    assert len(re.findall(r"^.*result.*(?:unknown|not known).*$", trace.stderr, re.M)) == 1
+    assert trace.stderr.count("may end in an indirect tail call") == 1
+    assert "the result is not known after an indirect tail call" in trace.stderr
+    assert not trace.rows
+
+
+def test_clause_can_ask_whether_the_result_is_known(dowse, build):
+    script = probes("indirect_register direct_chain", "return")
+    script += "{ @[probefunc] = sum(arg3 ? 0 : arg1 != 0); }"
+    trace = dowse.trace_unharmed(script, build_cases(build, "tail_calls.S"))
+    assert trace.rows == {"indirect_register": 0, "direct_chain": TAIL_CALLS["direct_chain"]}
+    assert "result is not known" not in trace.stderr
 
 
 @each_clause

@@ -9,6 +9,7 @@
 enum {
     ALIGNMENT = 8,
     RESULT_USAGE = DIF_USES_ARGUMENT << 1 | DIF_USES_ARGUMENT << 2 | DIF_USES_FLOATS,
+    LACK_USAGE = DIF_USES_ARGUMENT << ARGUMENT_LACKS_RESULT,
 };
 
 #define LINK(builder, base, type, member, target) \
@@ -138,13 +139,14 @@ static size_t add_actions(struct image_builder *builder, const struct dif_object
 static int add_clause(struct image_builder *builder, const struct dif_object *object, size_t *out,
                       struct error *err)
 {
+    unsigned usage = dif_usage(object);
     struct image_clause clause = {
         .number = object->clause,
         .compact_size = dif_compact_size(object),
         .records = object->records,
         .conditional = object->conditional,
         /* A recording keeps the return all the same, as a replay pairs calls by it. */
-        .reads_result = dif_usage(object) & RESULT_USAGE && !object->is_filled,
+        .reads_result = usage & RESULT_USAGE && !(usage & LACK_USAGE) && !object->is_filled,
     };
     size_t offset = image_add(builder, &clause, sizeof(clause));
 
