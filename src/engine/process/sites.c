@@ -9,6 +9,7 @@
 enum {
     NAMES_IN_WARNING = 8,
     PROBES_BETWEEN_PROGRESS = 256,
+    MANY_PROBES = 10000,
 };
 
 struct hook_uses *sites_find(const struct map *by_address, uint64_t address)
@@ -165,12 +166,35 @@ static int check_something_is_probed(struct sites *sites, struct error *err)
     return error_set(err, -ENOENT, "every probe was skipped");
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    const struct probe *a = *(const struct probe *const *)left;
+    const struct probe *b = *(const struct probe *const *)right;
+    uint64_t first = a->address_count ? a->addresses[0] - a->object->bias : 0;
+    uint64_t second = b->address_count ? b->addresses[0] - b->object->bias : 0;
+
+    if (a->object != b->object)
+        return a->object->index < b->object->index ? -1 : 1;
+    if (first != second)
+        return first < second ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Planning many probes is much quicker in the order of their code than in that of their names. */
+static void order_for_planning(struct placement *placement)
+{
+    if (placement->probes.count > MANY_PROBES)
+        qsort((void *)placement->probes.items, placement->probes.count,
+              sizeof(const struct probe *), compare_places);
+}
+
 int sites_choose(struct sites *sites, struct error *err)
 {
     struct text names = {0};
     size_t uncertain_count = 0;
     int rc = 0;
 
+    order_for_planning(&sites->placement);
     for (size_t k = 0; rc == 0 && k < sites->placement.probes.count; k++) {
         const struct probe *probe = sites->placement.probes.items[k];
         struct probe_clauses *clauses = &sites->image->probes.items[probe->id];

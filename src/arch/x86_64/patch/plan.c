@@ -1,6 +1,7 @@
 #include "patch/plan.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "arch/x86_64/patch/arrivals.h"
 #include "arch/x86_64/patch/capture.h"
@@ -12,6 +13,10 @@
 
 /* A little less than a 32-bit displacement spans, as an operand may point outside its object. */
 #define REACH UINT64_C(0x7f000000)
+
+enum {
+    REQUESTS_BETWEEN_RELEASES = 4096
+};
 
 int plan_create(struct space *space, size_t first_object, struct plan **out, struct error *err)
 {
@@ -197,6 +202,24 @@ static int add_point(struct plan *plan, struct plan_request *request, struct err
     return rc < 0 ? rc : plan_site(plan, site, "instruction", err);
 }
 
+/*
+ * A large program's code need not stay in dowse's memory once it has been read. A file that was
+ * rebuilt from a process's memory has no sections, and nothing to read its pages from again.
+ */
+static void release_pages(const struct object *object)
+{
+    for (size_t i = 0; object && i < object->segment_count; i++) {
+        struct bytes bytes = object_bytes(object, object->segments[i].start);
+        /* libelf may have changed the headers, in the first page. */
+        uintptr_t start = ((uintptr_t)bytes.data | (PLAN_PAGE - 1)) + 1;
+        uintptr_t end = ((uintptr_t)bytes.data + bytes.size) & -PLAN_PAGE;
+
+        if (!object->segments[i].writable && start < end &&
+            elf_file_section_at(object_elf(object), 1))
+            madvise((void *)start, end - start, MADV_DONTNEED);
+    }
+}
+
 /* Keeps all that a request does to the layout, or none of it. `summary` may be NULL. */
 static int carry_out(struct plan *plan, enum request_type type, uint64_t address,
                      struct return_summary *summary, struct error *err)
@@ -208,6 +231,8 @@ static int carry_out(struct plan *plan, enum request_type type, uint64_t address
 
     if (plan->reuse.model)
         return reuse_answer(plan, request, summary, err);
+    if (plan->reuse.requests.count % REQUESTS_BETWEEN_RELEASES == REQUESTS_BETWEEN_RELEASES - 1)
+        release_pages(space_object_at(plan->space, address));
     request.result = steps[type](plan, &request, err);
     if (request.result < 0)
         layout_roll_back(&plan->layout, checkpoint);
