@@ -8,8 +8,8 @@
 #ifndef DOWSE_CODEGEN_BPF_TRANSLATOR_H
 #define DOWSE_CODEGEN_BPF_TRANSLATOR_H
 
+#include "codegen/bpf/contents.h"
 #include "codegen/bpf/linker.h"
-#include "codegen/bpf/program.h"
 #include "codegen/native/allocate.h"
 
 struct ebpf_translator {

@@ -9,7 +9,9 @@
 
 enum {
     LINE = 64,
-    ROWS_PER_THREAD = 2, /* so that a bucket is seldom full */
+    ROWS_PER_THREAD = 2,        /* so that a bucket is seldom full */
+    USUAL_ROWS_SIZE = 31 << 20, /* long strings make for fewer rows, but no fewer than the next */
+    LEAST_LONG_ROWS = 2048,
     LARGEST_EXCHANGE = 64 << 20,
     BOTH_ENGINES = ATTACH_IN_PROCESS | ATTACH_IN_KERNEL,
 };
@@ -152,12 +154,13 @@ static bool process_may_exit(const struct planner *planner)
 static int lay_out(struct planner *planner, bool has_rows, struct error *why)
 {
     const struct dif_program *program = planner->program;
+    uint64_t row_size = round_up(program->thread_size, LINE);
     uint64_t rows = has_rows ? EXCHANGE_BUCKET_ROWS : 0;
 
-    while (rows && rows < ROWS_PER_THREAD * (uint64_t)planner->setup->options->maxthreads)
+    while (rows && rows < ROWS_PER_THREAD * (uint64_t)planner->setup->options->maxthreads &&
+           (rows < LEAST_LONG_ROWS || 2 * rows * row_size <= USUAL_ROWS_SIZE))
         rows *= 2;
 
-    uint64_t row_size = round_up(program->thread_size, LINE);
     uint64_t owners = round_up(sizeof(struct exchange) + program->global_size, 2 * LINE);
     uint64_t first_row = owners + rows * sizeof(uint64_t);
     uint64_t size = round_up(first_row + rows * row_size, (uint64_t)getpagesize());

@@ -5,8 +5,6 @@
 #include "runtime/bpf/probe.h"
 
 enum {
-    SAVED_REGISTERS = 21, /* the words that struct pt_regs shares with struct user_regs_struct */
-    USER_REGISTERS = 27,
     UPID_SIZE = 16,
 };
 
@@ -127,9 +125,9 @@ static uint64_t entry_word(uint64_t slot, uint64_t index)
 
 static uint64_t user_register(uint64_t slot, uint64_t index)
 {
-    if (index >= USER_REGISTERS)
+    if (index >= ARCH_UREGS)
         return raise_fault(slot, FAULT_BAD_INDEX, index);
-    if (index >= SAVED_REGISTERS || PROBE->is_own)
+    if (index >= ARCH_SAVED_WORDS || PROBE->is_own)
         return 0;
     return kernel_word((uint64_t)bpf_task_pt_regs(bpf_get_current_task_btf()) +
                        index * sizeof(uint64_t));
