@@ -9,9 +9,9 @@ tool_groups = [
   ['Files are slow or missing', 'opens stats syncs fslatency vfscount vfsrate dcache'],
   ['A disk is busy or slow', 'biolatency biotop bios biosizes biostacks flushes writeback'],
   ['The network is slow, or connections fail',
-    'tcpconnects tcpaccepts tcplife tcpretransmits tcpbacklog netdrops unixdata'],
+    'tcpconnects tcpaccepts tcplife tcpretransmits tcpbacklog netdrops lookups tlslatency tlscalls unixdata'],
   ['Processes come and go, or are refused something',
-    'execs forks threads signals capabilities setuids'],
+    'execs forks threads signals capabilities setuids commands'],
 ]
 
 rows = []

@@ -8,13 +8,18 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "providers/kernel/everywhere.h"
 #include "providers/kernel/kernel.h"
 #include "providers/pattern.h"
 #include "providers/provider.h"
+#include "symbols/file_space.h"
 #include "symbols/space.h"
 
 struct catalog {
     bool is_replay;
+    bool has_target;
+    struct everywhere everywhere;
+    size_t offered_files; /* of its spaces */
     VECTOR(struct probe) recorded;
     struct arena arena;
     VECTOR(const struct probe *) probes; /* by id, less one */
@@ -72,6 +77,7 @@ void catalog_destroy(struct catalog *catalog)
     if (!catalog)
         return;
     vector_release(&catalog->recorded);
+    everywhere_release(&catalog->everywhere);
     kernel_release(&catalog->kernel);
     vector_release(&catalog->processes);
     vector_release(&catalog->opened);
@@ -89,6 +95,11 @@ struct kernel *catalog_kernel(struct catalog *catalog)
     return &catalog->kernel;
 }
 
+struct everywhere *catalog_everywhere(struct catalog *catalog)
+{
+    return &catalog->everywhere;
+}
+
 int catalog_add_process(struct catalog *catalog, struct space *space, struct error *err)
 {
     return catalog_offer(catalog, (struct offered_process){.space = space, .pid = space_pid(space)},
@@ -97,6 +108,7 @@ int catalog_add_process(struct catalog *catalog, struct space *space, struct err
 
 int catalog_offer(struct catalog *catalog, struct offered_process process, struct error *err)
 {
+    catalog->has_target |= !space_is_file(process.space);
     return vector_push(&catalog->processes, process) < 0 ? error_no_memory(err) : 0;
 }
 
@@ -284,7 +296,9 @@ int search_report_sites(struct search *search, const struct probe *models, size_
 
         if (!site)
             return error_no_memory(search->err);
-        site->ways = search->catalog->ways;
+        site->ways = site->space && space_is_file(site->space)
+                         ? (struct attachment_ways){ATTACH_IN_KERNEL, ATTACH_NOWHERE}
+                         : search->catalog->ways;
         if (!first) {
             first = site;
         } else if (site->id > known) {
@@ -341,12 +355,50 @@ static size_t first_provider(const struct catalog *catalog,
     return first;
 }
 
+/* A star may also complete the name of one of dowse's providers, as in syscall*. */
+static bool means_every_process(const struct catalog *catalog, const char *provider)
+{
+    static const char *const names[] = {
+#define PROVIDER(name, ...) #name,
+#include "providers/providers.def"
+#undef PROVIDER
+    };
+    size_t stem = strcspn(provider, "*?[");
+
+    if (catalog->has_target || catalog->is_replay || stem == 0 || strcmp(provider + stem, "*") != 0)
+        return false;
+    if (strcmp(provider, "pid*") == 0 || strcmp(provider, "line*") == 0)
+        return true;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        if (pattern_matches(provider, names[i]))
+            return false;
+    return true;
+}
+
+/* A file has no pid, so its providers have none in their names. */
+static int offer_files(struct catalog *catalog, const struct probe_description *description,
+                       struct error *err)
+{
+    struct everywhere *everywhere = &catalog->everywhere;
+
+    if (!means_every_process(catalog, description->provider) || !kernel_is_permitted())
+        return 0;
+
+    int rc = everywhere_want(everywhere, description, err);
+
+    while (rc == 0 && catalog->offered_files < everywhere->spaces.count)
+        rc = catalog_add_process(catalog, everywhere->spaces.items[catalog->offered_files++], err);
+    return rc;
+}
+
 int catalog_match(struct catalog *catalog, const struct probe_description *description,
                   catalog_visitor *visit, void *context, struct error *err)
 {
     struct search search = {catalog, description, visit, context, err, 0};
     int rc = open_named_process(catalog, description->provider, err);
 
+    if (rc >= 0)
+        rc = offer_files(catalog, description, err);
     for (size_t i = first_provider(catalog, description); rc >= 0 && i < provider_count(catalog);
          i++) {
         catalog->ways = provider_ways[i];
@@ -420,6 +472,12 @@ const char *catalog_explain(struct catalog *catalog, const struct probe_descript
         .names.wanted = description->name,
     };
 
+    if (means_every_process(catalog, description->provider)) {
+        text_puts(out, kernel_is_permitted()
+                           ? "no running or installed program has it; -Z waits for one"
+                           : "probes in every process need root; for one, give -c or -p");
+        return "D_PDESC_ZERO";
+    }
     for (size_t i = 0; i < provider_count(catalog); i++) {
         const char *tag = providers[i]->explain(&explanation);
 

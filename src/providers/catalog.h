@@ -19,6 +19,9 @@ void catalog_destroy(struct catalog *catalog);
 /* Borrows what is known of the running kernel. */
 struct kernel *catalog_kernel(struct catalog *catalog);
 
+/* Borrows the files that have probes in every process. */
+struct everywhere *catalog_everywhere(struct catalog *catalog);
+
 /* Offers a process's probes. The space must outlive the catalog. */
 int catalog_add_process(struct catalog *catalog, struct space *space, struct error *err);
 

@@ -150,7 +150,7 @@ static int match(struct search *search)
     if (!names_provider(search->description->provider))
         return 0;
     for (size_t i = 0; rc >= 0 && (process = catalog_process(search->catalog, i)); i++) {
-        snprintf(provider, sizeof(provider), PREFIX "%d", process->pid);
+        snprintf(provider, sizeof(provider), PREFIX "%.0d", process->pid);
         if (!pattern_matches(search->description->provider, provider))
             continue;
         model.space = process->space;

@@ -249,7 +249,7 @@ static int match_process(struct search *search, const struct offered_process *pr
     size_t found_before = search->found;
     int rc = 0;
 
-    snprintf(pid_search.provider, sizeof(pid_search.provider), PREFIX "%d", process->pid);
+    snprintf(pid_search.provider, sizeof(pid_search.provider), PREFIX "%.0d", process->pid);
     if (!pattern_matches(search->description->provider, pid_search.provider))
         return 0;
     rc = match_objects(&pid_search);

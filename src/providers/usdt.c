@@ -96,7 +96,7 @@ static bool parse_note(const struct marker_reader *reader, struct bytes note, st
     out->address = addresses[0] + shift;
     segment = addresses[2] ? object_segment_at(reader->object, addresses[2] + shift) : NULL;
     out->point.semaphore = segment && segment->writable ? addresses[2] + shift : 0;
-    snprintf(provider, sizeof(provider), "%s%d", strings[0], reader->process->pid);
+    snprintf(provider, sizeof(provider), "%s%.0d", strings[0], reader->process->pid);
     copy_with_dashes(out->provider, provider);
     copy_with_dashes(out->name, strings[1]);
     out->operands = strings[2];

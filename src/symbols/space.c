@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "arch/arch.h"
+#include "symbols/file_space.h"
 #include "symbols/kallsyms.h"
 #include "symbols/perf_map.h"
 #include "symbols/process.h"
@@ -15,6 +17,7 @@ struct space {
     struct perf_map *perf_map; /* may be NULL */
     size_t retentions;
     bool is_closed;
+    bool is_file;
 };
 
 struct owned_object {
@@ -88,6 +91,12 @@ static void name_object(struct object *object)
     object->name = basename(soname && !object->is_executable ? soname : object->path);
 }
 
+static bool is_go(const struct elf_file *elf)
+{
+    return elf_file_section(elf, ".go.buildinfo") || elf_file_section(elf, ".gopclntab") ||
+           elf_file_section(elf, ".note.go.buildid");
+}
+
 static void identify(struct object *object, const struct process *process)
 {
     const struct elf_file *elf = &object->tables->elf;
@@ -103,8 +112,7 @@ static void identify(struct object *object, const struct process *process)
         object->is_executable = !soname && (was_run || elf_file_header(elf, PT_INTERP));
     }
     object->is_vdso = object->tables->file->inode == 0;
-    object->is_go = elf_file_section(elf, ".go.buildinfo") || elf_file_section(elf, ".gopclntab") ||
-                    elf_file_section(elf, ".note.go.buildid");
+    object->is_go = is_go(elf);
     name_object(object);
 }
 
@@ -359,6 +367,61 @@ int space_create_cached(int pid, struct file_cache *files, struct space **out, s
     return 0;
 }
 
+/* Returns false for a file with no code. */
+static bool place_file(const struct elf_file *elf, struct object *model)
+{
+    const Elf64_Ehdr *header = (const void *)elf->file.data;
+
+    for (size_t i = 0; i < elf->header_count; i++) {
+        const Elf64_Phdr *code = &elf->headers[i];
+
+        if (code->p_type != PT_LOAD || !(code->p_flags & PF_X))
+            continue;
+        if (header->e_type == ET_DYN)
+            model->bias = SPACE_FILE_BASE + code->p_offset - code->p_vaddr;
+        model->is_executable =
+            !find_soname(elf) && (header->e_type == ET_EXEC || elf_file_header(elf, PT_INTERP));
+        return header->e_machine == ARCH_ELF_MACHINE;
+    }
+    return false;
+}
+
+int space_of_file(const char *source, const char *path, struct space **out)
+{
+    struct shared_file *file = calloc(1, sizeof(*file));
+    struct space *space = calloc(1, sizeof(*space));
+    struct object model = {.path = path};
+    struct stat status;
+    int rc = file && space ? elf_file_open(&file->elf, source, &status) : -ENOMEM;
+
+    if (rc == 0 && !place_file(&file->elf, &model)) {
+        elf_file_close(&file->elf);
+        rc = -ENOEXEC;
+    }
+    if (rc < 0) {
+        free(file);
+        free(space);
+        return rc;
+    }
+    file->users = 1;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    text_append(&file->identity, &status, sizeof(status));
+    *space = (struct space){.process.memory = -1, .is_closed = true, .is_file = true};
+    model.is_go = is_go(&file->elf);
+    if (!append_object(space, &model, file) || file->identity.failed) {
+        space_destroy(space);
+        return -ENOMEM;
+    }
+    *out = space;
+    return 0;
+}
+
+bool space_is_file(const struct space *space)
+{
+    return space->is_file;
+}
+
 struct space *space_of_kernel(const struct kallsyms *symbols)
 {
     struct space *space = calloc(1, sizeof(*space));
@@ -415,7 +478,17 @@ const struct object *space_object_at(const struct space *space, uint64_t address
 
 int space_read(struct space *space, uint64_t address, void *buffer, size_t size)
 {
-    return process_read(&space->process, address, buffer, size);
+    if (!space->is_file)
+        return process_read(&space->process, address, buffer, size);
+
+    /* What a process writes is not known. */
+    const struct segment *segment = object_segment_at(space->objects.items[0], address);
+    struct bytes bytes = object_bytes(space->objects.items[0], address);
+
+    if (!segment || segment->writable || bytes.size < size)
+        return -EFAULT;
+    memcpy(buffer, bytes.data, size);
+    return 0;
 }
 
 uint64_t space_find_symbol(struct space *space, const char *name)

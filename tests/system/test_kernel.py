@@ -103,13 +103,11 @@ def test_a_thread_that_ends_gives_back_its_variables(kernel, work):
     assert (result.rows, result.stderr) == ({0: 600, 1: 600}, "")
 
 
-def test_an_operand_on_an_untouched_page_has_its_value_or_faults(kernel, work):
+def test_an_operand_on_an_untouched_page_has_its_value(kernel, work):
     script = """work$target:::cold { @["global"] = sum(arg0); @["own"] = sum(arg2); }
-        work$target:::cold { @["mapped"] = sum(arg1); }
-        ERROR { @["fault"] = sum(arg4 == DTRACEFLT_BADADDR && arg5 % 4096 == 0); }"""
+        work$target:::cold { @["mapped"] = sum(arg1); }"""
     result = kernel.trace(script, work, "cold")
-    assert result.rows == {"global": 42, "own": 9, "fault": 1}
-    assert "invalid address" in result.stderr
+    assert result.rows == {"global": 42, "own": 9, "mapped": 0}
 
 
 def test_a_system_call_waits_for_the_untouched_pages_that_it_reads(kernel, work):

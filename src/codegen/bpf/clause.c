@@ -285,7 +285,8 @@ static void translate_instruction(struct ebpf_translator *translator)
         (result == PLACE_CONSTANT || result == PLACE_ARGUMENT))
         return;
     if (allocation_literal(translator->program, translator->object, word, &literal)) {
-        ebpf_set(translator->code, BPF_REG_0, literal);
+        ebpf_put_place(translator, BPF_REG_0,
+                       (struct place){.kind = PLACE_CONSTANT, .constant = literal});
         ebpf_keep_result(translator);
         return;
     }

@@ -199,6 +199,8 @@ static void emit_event(const struct maker *maker)
     if (site->pairing != EBPF_UNPAIRED)
         ebpf_call_runtime(translator, site->pairing == EBPF_ENTRY ? "keep_entry" : "take_entry",
                           NULL);
+    if (site->is_in_any_process && maker->own_usage & EBPF_USES_FILE)
+        ebpf_call_runtime(translator, "find_file_base", NULL);
     if (maker->usage & DIF_USES_LOCALS)
         ebpf_call_runtime(translator, "clear_locals", NULL);
 }

@@ -68,7 +68,8 @@ struct ebpf_site {
      * holds a lock that a clause would take. It is then counted as missed.
      */
     bool runs_alone;
-    uint32_t run_counts; /* 0, or the offset of a word for each probe that counts its events */
+    bool is_in_any_process; /* its clauses' addresses are those of a space_of_file */
+    uint32_t run_counts;    /* 0, or the offset of a word for each probe that counts its events */
 
     bool gives_ids; /* `describe` fills in ebpf_firing.ids, which saves a helper's call */
     enum ebpf_pairing pairing; /* an EBPF_ENTRY probe needs no clause of its own */

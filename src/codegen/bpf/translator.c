@@ -1,6 +1,7 @@
 #include "codegen/bpf/translator.h"
 
 #include "codegen/bpf/usage.h"
+#include "symbols/file_space.h"
 
 enum {
     WORD = sizeof(uint64_t)
@@ -14,10 +15,20 @@ static int16_t word_of(struct place place)
                      (int)index * WORD);
 }
 
+static void put_constant(const struct ebpf_translator *translator, uint8_t to, uint64_t value)
+{
+    if (!translator->site->is_in_any_process || !ebpf_is_file_address(value)) {
+        ebpf_set(translator->code, to, value);
+        return;
+    }
+    ebpf_load(translator->code, WORD, to, EBPF_FIRING, EBPF_AT(file_base));
+    ebpf_alu_constant(translator->code, BPF_ADD, to, (int32_t)(value - SPACE_FILE_BASE));
+}
+
 void ebpf_put_place(const struct ebpf_translator *translator, uint8_t to, struct place place)
 {
     if (place.kind == PLACE_CONSTANT)
-        ebpf_set(translator->code, to, place.constant);
+        put_constant(translator, to, place.constant);
     else
         ebpf_load(translator->code, WORD, to, EBPF_FIRING, word_of(place));
 }

@@ -4,6 +4,7 @@
 
 #include "builtins/builtin.h"
 #include "codegen/bpf/site.h"
+#include "symbols/file_space.h"
 
 static unsigned variable_usage(unsigned id)
 {
@@ -56,6 +57,11 @@ unsigned ebpf_instruction_usage(uint32_t word)
     }
 }
 
+bool ebpf_is_file_address(uint64_t value)
+{
+    return (int64_t)(value - SPACE_FILE_BASE) == (int32_t)(value - SPACE_FILE_BASE);
+}
+
 unsigned ebpf_usage(const struct dif_object *object)
 {
     unsigned usage = 0;
@@ -67,6 +73,8 @@ unsigned ebpf_usage(const struct dif_object *object)
         if (address_is_own(object->integers[i]) &&
             address_region(object->integers[i]) == REGION_THREAD)
             usage |= EBPF_USES_THREAD;
+        if (ebpf_is_file_address(object->integers[i]))
+            usage |= EBPF_USES_FILE | EBPF_USES_TASK;
     }
     return usage;
 }

@@ -16,11 +16,15 @@ enum ebpf_usage {
 
     EBPF_USES_CLOCK = 1 << 6, /* vtimestamp */
     EBPF_USES_NAME = 1 << 8,  /* execname */
+    EBPF_USES_FILE = 1 << 7,  /* an address in a space_of_file */
     EBPF_USES_STACKS = EBPF_USES_KERNEL_STACK | EBPF_USES_USER_STACK,
 };
 
 unsigned ebpf_instruction_usage(uint32_t word);
 unsigned ebpf_usage(const struct dif_object *object);
+
+/* Whether a constant is an address in a space_of_file, which a firing has to move. */
+bool ebpf_is_file_address(uint64_t value);
 
 /* Whether an instruction may read the program's memory, and can be run again if it fails. */
 bool ebpf_may_read_program(uint32_t word);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "engine/kernel/registers.h"
+#include "providers/kernel/everywhere.h"
 #include "types/signature.h"
 
 enum {
@@ -117,8 +118,9 @@ int attacher_plan(struct attacher *attacher, const struct engine_setup *setup, s
         return error_no_memory(err);
     script_enablings(setup->script, &attacher->first_enablings);
     /* There is no telling what a later library or program has. */
-    if (setup->target_count > 0 && !setup->split &&
-        (setup->options->zdefs || setup->options->follow))
+    if (catalog_everywhere(setup->catalog)->descriptions.count > 0 ||
+        (setup->target_count > 0 && !setup->split &&
+         (setup->options->zdefs || setup->options->follow)))
         attacher->event_size = LARGEST_USER_EVENT;
 
     int rc = plan_events(attacher, &attacher->demands[KERNEL_TRACEPOINT], err);

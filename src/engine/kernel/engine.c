@@ -1,7 +1,9 @@
 #include "engine/kernel/engine.h"
 
 #include "engine/kernel/following.h"
+#include "engine/kernel/new_files.h"
 #include "engine/kernel/spaces.h"
+#include "providers/kernel/everywhere.h"
 
 struct kernel_engine {
     struct engine base;
@@ -10,6 +12,7 @@ struct kernel_engine {
     struct ebpf_machine *machine;
     struct spaces spaces;
     struct following following;
+    struct new_files new_files;
     bool told_of_32_bit_calls;
 };
 
@@ -40,7 +43,8 @@ bool kernel_engine_is_wanted(const struct engine_setup *setup)
     for (size_t i = 0; i < program->objects.count; i++)
         if (reads_current_thread(program->objects.items[i]))
             return kernel_is_permitted();
-    return catalog_kernel(setup->catalog)->has_lent_symbol;
+    return catalog_kernel(setup->catalog)->has_lent_symbol ||
+           catalog_everywhere(setup->catalog)->descriptions.count > 0;
 }
 
 static struct kernel_engine *self_of(struct engine *engine)
@@ -114,6 +118,7 @@ static int stop(struct engine *engine, struct error *err)
     (void)err;
     ebpf_machine_stop(self_of(engine)->machine);
     following_stop(&self_of(engine)->following);
+    new_files_stop(&self_of(engine)->new_files);
     misses_end(&self_of(engine)->attacher);
     return 0;
 }
@@ -135,6 +140,7 @@ static void destroy(struct engine *engine)
     if (self->machine)
         ebpf_machine_stop(self->machine);
     following_stop(&self->following);
+    new_files_stop(&self->new_files);
     attacher_release(&self->attacher);
     ebpf_machine_destroy(self->machine);
     spaces_release(&self->spaces);
@@ -175,6 +181,8 @@ static int prepare(struct kernel_engine *self, struct error *err)
         rc = attacher_attach(&self->attacher, self->machine, err);
     if (rc == 0)
         rc = following_start(&self->following, &self->attacher, err);
+    if (rc == 0)
+        rc = new_files_start(&self->new_files, &self->attacher, err);
     if (rc < 0)
         return rc;
     if (setup->options->bufpolicy == BUFFER_BLOCK)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "engine/kernel/registers.h"
+#include "symbols/file_space.h"
 #include "symbols/object.h"
 #include "symbols/space.h"
 #include "target/procfs/procfs.h"
@@ -44,7 +45,7 @@ struct multi_link_request {
 struct object_places {
     const struct uprobe *places;
     size_t count;
-    int pid;
+    int pid; /* 0 for every process */
     char path[PATH_MAX];
     uint64_t *offsets;
     uint64_t *semaphores;
@@ -126,6 +127,8 @@ static int load(struct linker *linker, enum bpf_attach_type attach_type, struct 
     batch->site.name = batch->is_return ? "dowse_uretprobe" : "dowse_uprobe";
     batch->site.type = BPF_PROG_TYPE_KPROBE;
     batch->site.attach_type = attach_type;
+    batch->site.flags = BPF_F_SLEEPABLE; /* so that it can wait for a page */
+    batch->site.is_in_any_process = space_is_file(batch->places.items[0].probe->space);
     batch->site.select = select_by_cookie;
     return ebpf_machine_load(linker->attacher->machine, &batch->site, batch->probes.items,
                              batch->probes.count, err);
@@ -190,8 +193,9 @@ static int link_one_by_one(struct linker *linker, const struct object_places *ob
         one.config |= object->semaphores[i] << SEMAPHORE_SHIFT;
         one.uprobe_path = (uintptr_t)object->path;
         one.probe_offset = object->offsets[i];
-        rc = attacher_link_event(linker->attacher, &one, object->pid, -1, linker->event_program,
-                                 object->cookies[i], err);
+        rc = attacher_link_event(linker->attacher, &one, object->pid ? object->pid : -1,
+                                 object->pid ? -1 : 0, linker->event_program, object->cookies[i],
+                                 err);
         rc = attacher_skip(linker->attacher, object->places[i].probe, rc, err);
     }
     return rc;
@@ -203,7 +207,10 @@ static int link_object(struct linker *linker, const struct uprobe *places, size_
     const struct probe *probe = places[0].probe;
     struct object_places object = {
         .places = places, .count = count, .pid = space_pid(probe->space)};
-    int rc = find_path(object.pid, probe->object, places[0].address, object.path, err);
+    int rc = object.pid
+                 ? find_path(object.pid, probe->object, places[0].address, object.path, err)
+                 : find_path(getpid(), probe->object,
+                             (uintptr_t)object_elf(probe->object)->file.data, object.path, err);
     size_t first_link = linker->attacher->links.count;
 
     if (rc < 0)

@@ -10,6 +10,7 @@
 #include "engine/kernel/registers.h"
 #include "engine/kernel/uprobe_link.h"
 #include "patch/plan.h"
+#include "symbols/file_space.h"
 #include "symbols/space.h"
 #include "types/signature.h"
 
@@ -96,24 +97,6 @@ static const struct uprobe_batch empty_batches[BATCH_COUNT] = {
                                 .is_return = true},
 };
 
-/* A probe cannot wait for a page, so dowse has the kernel map the globals that a note names. */
-static void touch_globals(const struct probe *probe)
-{
-    const struct signature *signature = probe->signature;
-    uint8_t byte;
-
-    for (size_t i = 0; signature && i < signature->numbered_count; i++) {
-        const struct fetch *const *fetches = signature->numbered[i].fetches;
-
-        for (const struct fetch *fetch = fetches ? *fetches : NULL; fetch; fetch = fetch->left) {
-            const struct fetch *address = fetch->kind == FETCH_LOAD ? fetch->left : NULL;
-
-            if (address && address->kind == FETCH_CONSTANT)
-                space_read(probe->space, address->value, &byte, sizeof(byte));
-        }
-    }
-}
-
 /* Attaches the sites that have gathered, if another might not fit in their program. */
 static int make_room(struct process_probes *process, const struct demand *demand, struct error *err)
 {
@@ -144,7 +127,6 @@ static int add_demand(struct process_probes *process, const struct demand *deman
         return error_set(err, -ENOTSUP, "the implementation of this IFUNC cannot be found");
     if (demand->usage & DIF_USES_FLOATS)
         return error_set(err, -ENOTSUP, "a uprobe cannot read floating-point registers");
-    touch_globals(probe);
     for (size_t i = 0; rc == 0 && i < probe->address_count; i++) {
         struct uprobe place = {probe, probe->addresses[i],
                                probe->points ? probe->points[i].semaphore : 0, batch->probes.count};
@@ -169,7 +151,8 @@ static bool leaves_only_by_returns(uint64_t function, const struct hook *hooks, 
 
 static bool may_unwind(struct space *space, const struct object *object)
 {
-    return object->is_go || space_find_symbol(space, "_Unwind_RaiseException");
+    return object->is_go || space_is_file(space) ||
+           space_find_symbol(space, "_Unwind_RaiseException");
 }
 
 static int add_return(struct process_probes *process, size_t index, const struct hook *hooks,

@@ -1,4 +1,5 @@
 sources += files(
+  'everywhere.c',
   'facts.c',
   'kernel.c',
   'offer.c',
@@ -20,4 +21,3 @@ foreach list, header : call_lists
   )
 endforeach
 libraries += dependency('libtraceevent', include_type: 'system')
-sources += files('../../engine/kernel/resumers.c', '../../engine/kernel/rule_code.c')

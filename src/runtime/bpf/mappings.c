@@ -93,6 +93,19 @@ ENTRY enter_mapping(uint64_t slot, uint64_t address)
     return address >= walk->start && address < walk->end;
 }
 
+/* The probed instruction is in the file, and the registers are still those of the probe. */
+ENTRY find_file_base(uint64_t slot)
+{
+    uint64_t registers = (uint64_t)bpf_task_pt_regs(bpf_get_current_task_btf());
+    uint64_t mapping =
+        find_mapping(slot, kernel_word(registers + ARCH_SAVED_PC * sizeof(uint64_t)));
+    uint64_t base = kernel_word(mapping + CONTROL->offsets.mapping_start) -
+                    (kernel_word(mapping + CONTROL->offsets.mapping_page) << PAGE_SHIFT);
+
+    FIRING->file_base = base;
+    return 0;
+}
+
 /* For dowse, which maps a file to learn what probes call it. */
 ENTRY answer_file(uint64_t address)
 {

@@ -326,6 +326,7 @@ struct ebpf_firing {
     uint32_t speculation;
     uint32_t fault_instruction;
     uint64_t fault_value;
+    uint64_t file_base; /* what SPACE_FILE_BASE is in this process, if a clause needs to know */
 
     /* For parking: the instruction to run again, plus one, and the state that it started in. */
     uint32_t resume_at;
