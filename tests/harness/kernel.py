@@ -33,8 +33,8 @@ class Kernel:
         each tracer printed, under its name, and what the workload did, under "workload". Starting
         dowse is slow in the guest, and this keeps both of its CPUs at it.
         """
-        lines = ["set -e; top=$PWD; busybox mkfifo ready; exec 8<>ready 9>gate; busybox flock 9"]
-        waiter = "/busybox/sh -c 'echo >ready; exec /busybox/flock gate /busybox/true'"
+        lines = ["set -e; top=$PWD; busybox mkfifo ready; exec 8<>ready 9>gate; flock 9"]
+        waiter = "/busybox/sh -c 'echo >ready; exec /usr/bin/flock gate /busybox/true'"
         for name, arguments in tracers.items():
             words = shlex.join(map(str, [*arguments, "-o", f"{name}.out", "-c", waiter]))
             failure = "{ echo failed >&2; echo >ready; }"
