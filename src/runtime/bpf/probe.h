@@ -90,19 +90,22 @@ static inline uint64_t size_of(uint64_t value)
     return (int64_t)value < 0 ? -value : value;
 }
 
-/* BPF has no instruction for this, and clang 14 hangs on being asked for one. */
+/*
+ * BPF has no instruction for this, and clang 14 hangs on being asked for one. It has no branch, as
+ * the verifier would follow each of the 64 results apart: it sets every bit below the highest, and
+ * counts the rest.
+ */
 static inline int leading_zeros(uint64_t value)
 {
-    int count = 0;
-
 #pragma unroll
-    for (int bits = 32; bits > 0; bits /= 2) {
-        if (value >> (64 - bits) == 0) {
-            count += bits;
-            value <<= bits;
-        }
-    }
-    return count;
+    for (int bits = 1; bits < 64; bits *= 2)
+        value |= value >> bits;
+    value = ~value;
+    __asm__ volatile("" : "+r"(value)); /* so that clang does not see what this is */
+    value -= value >> 1 & UINT64_C(0x5555555555555555);
+    value = (value & UINT64_C(0x3333333333333333)) + (value >> 2 & UINT64_C(0x3333333333333333));
+    value = (value + (value >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return (int)(value * UINT64_C(0x0101010101010101) >> 56);
 }
 #define __builtin_clzll leading_zeros
 
