@@ -4,6 +4,7 @@
 
 #include "lang/match.h"
 #include "patch/errno_place.h"
+#include "symbols/python.h"
 
 bool probe_has_program_errno(const struct probe *probe)
 {
@@ -20,6 +21,15 @@ static struct answer find_errno(const struct probe *probe)
                          : (struct answer){type_basic(BASIC_INT), place.offset, NULL};
 }
 
+static struct answer find_python(const struct space *space)
+{
+    struct python_layout layout;
+
+    return python_find_layout(space, &layout)
+               ? (struct answer){type_basic(BASIC_LONG), layout.main_interpreter, NULL}
+               : (struct answer){0};
+}
+
 static int ask_afresh(const struct script_oracle *oracle, const struct lookup *question,
                       const struct probe *probe, struct answer *out, struct error *err)
 {
@@ -29,6 +39,8 @@ static int ask_afresh(const struct script_oracle *oracle, const struct lookup *q
     *out = (struct answer){0};
     if (question->kind == LOOKUP_ERRNO && probe_has_program_errno(probe))
         *out = find_errno(probe);
+    if (question->kind == LOOKUP_PYTHON && probe && probe->space)
+        *out = find_python(probe->space);
     if (question->kind == LOOKUP_TYPE && oracle->find_type)
         return oracle->find_type(context, probe, question->type_kind, name, &out->type, err);
     if (question->kind == LOOKUP_ENUMERATOR && oracle->find_enumerator)
@@ -48,8 +60,10 @@ static const char *name_question(const struct lookup *question)
                                            [TYPE_STRUCT] = {"struct", "nearby-struct"},
                                            [TYPE_UNION] = {"union", "nearby-union"},
                                            [TYPE_TYPEDEF] = {"typedef", "nearby-typedef"}};
-    static const char *const others[] = {
-        [LOOKUP_ENUMERATOR] = "enumerator", [LOOKUP_SYMBOL] = "symbol", [LOOKUP_ERRNO] = "errno"};
+    static const char *const others[] = {[LOOKUP_ENUMERATOR] = "enumerator",
+                                         [LOOKUP_SYMBOL] = "symbol",
+                                         [LOOKUP_ERRNO] = "errno",
+                                         [LOOKUP_PYTHON] = "python"};
 
     if (question->kind == LOOKUP_TYPE || question->kind == LOOKUP_NEARBY)
         return types[question->type_kind][question->kind == LOOKUP_NEARBY];

@@ -39,6 +39,13 @@ def test_python_frames_in_the_kernel_engine(host_kernel, script, python):
     assert python_stacks(done.stdout) == [[*CALLERS, "<module>"], CALLERS + IN_THREAD], done.stderr
 
 
+def test_each_process_has_its_own_python(dowse_once, script):
+    first, second = "/bin/sh -c :", f"{DEBIANS} -IS {script} 0"
+    clause = "pid*:libc:getppid:entry { jstack(); }"
+    done = dowse_once.run("-q", "-n", clause, "-c", first, "-c", second)
+    assert CALLERS + IN_THREAD in python_stacks(done.stdout), done.stderr
+
+
 def test_a_deep_python_stack_is_marked_as_cut(dowse_once, script):
     output = dowse_once.trace(STACKS, DEBIANS, "-IS", script, 900).output
     assert python_stacks(output)[0][:6] == [*CALLERS, "outer", "outer"]

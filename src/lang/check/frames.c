@@ -7,6 +7,7 @@
 
 #include "builtins/builtin.h"
 #include "dif/fetch.h"
+#include "lang/lookup.h"
 #include "lang/match.h"
 #include "providers/provider.h"
 #include "symbols/python.h"
@@ -46,7 +47,12 @@ static struct expr *add_python_frames(struct compiler *compiler, struct expr *na
         probe && probe->space
             ? probe->space
             : catalog_find_process(compiler->setup.catalog, compiler->setup.target);
+    struct lookup question = {LOOKUP_PYTHON, .name = ""};
+    struct answer python;
 
+    /* To ask has the clause compiled anew for a process that gives another answer. */
+    if (!compiler_accept(compiler, lookup_ask(compiler, question, &python, compiler->err)))
+        return NULL;
     if (!native || !space || !python_find_layout(space, &layout))
         return native;
     layout.room = python_room(count);
