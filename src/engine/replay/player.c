@@ -40,18 +40,19 @@ void player_release(struct player *player)
     free(player->entry);
 }
 
-/* A lone clause that needs nothing set up for it can be called as it is. */
+/* Clauses that record nothing, and need nothing set up for them, can be called as they are. */
 static const struct image_probe *find_bare(const struct player *player,
                                            const struct replay_class *class)
 {
     const struct image_probe *clauses = machine_clauses(player->machine, class->probe);
 
-    if (!clauses || clauses->enabling_count != 1 ||
-        (class->inputs && class->contexts & TRACE_EXECNAME) ||
+    if (!clauses || (class->inputs && class->contexts & TRACE_EXECNAME) ||
         class->usage & (DIF_USES_RUNTIME | DIF_USES_FRESH_STATE | DIF_USES_ENTRY))
         return NULL;
-    return clauses->enablings->clause->native && !clauses->enablings->clause->records ? clauses
-                                                                                      : NULL;
+    for (uint32_t i = 0; i < clauses->enabling_count; i++)
+        if (!clauses->enablings[i].clause->native || clauses->enablings[i].clause->records)
+            return NULL;
+    return clauses;
 }
 
 /* Returns false if an argument is not a number in the event. */
@@ -312,46 +313,107 @@ static int play(struct player *player, const struct replay_class *class, const u
     return settle(player, err);
 }
 
+/* Runs a bare probe's clauses from the one at `first`. Returns false at one that faults. */
+static inline bool call_clauses(struct firing *firing, const struct image_probe *probe,
+                                uint32_t first)
+{
+    for (uint32_t i = first; i < probe->enabling_count; i++) {
+        firing->enabling = &probe->enablings[i];
+        probe->enablings[i].clause->native(firing);
+        if (firing->fault)
+            return false;
+    }
+    return true;
+}
+
+/* After a bare clause has faulted, the later clauses run too, unless ERROR has called exit(). */
+static void finish_faulted(struct firing *firing, const struct image_probe *probe)
+{
+    do
+        dif_handle_fault(firing);
+    while (!firing->environment->control->stop &&
+           !call_clauses(firing, probe, (uint32_t)(firing->enabling - probe->enablings) + 1));
+}
+
 /*
  * Plays the run's first event, and those of its class that follow, up to the clock `until`. It
- * stops after one that leaves something to settle. Inlined, so that a constant `count` needs no
- * loop.
+ * stops after one that leaves something to settle. Inlined, so that a constant `count` of arguments
+ * needs no loop, and nor does a lone clause.
  */
 __attribute__((always_inline)) static inline void play_bare(struct player *player,
                                                             const struct replay_class *class,
                                                             struct trace_run *run, uint64_t until,
-                                                            size_t count)
+                                                            size_t count, bool is_lone)
 {
     struct firing *firing = player->firing;
-    uint64_t (*native)(struct firing *) = class->bare->enablings->clause->native;
+    const struct image_probe *probe = class->bare;
+    uint64_t (*native)(struct firing *) = probe->enablings->clause->native;
     const struct table *table = table_of(firing);
+    const uint64_t used = player->table_used;
     const uint64_t offset = (uint64_t) class->class->clock_offset - player->origin;
+    const uint32_t size = class->packed_size;
     const char *event = run->next;
-    const char *last = run->end - class->packed_size;
+    const char *last = run->end - size;
     const uint32_t id = packet_event_id(event);
     uint64_t clock = packet_event_time(event, run->clock);
 
-    firing->probe = class->bare;
-    firing->enabling = class->bare->enablings;
+    firing->probe = probe;
+    firing->enabling = probe->enablings;
     do {
         firing->timestamp = clock + offset;
-        for (const struct quick_argument *argument = class->quick; argument < class->quick + count;
-             argument++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct quick_argument *argument = &class->quick[i];
             int64_t word;
 
             memcpy(&word, event + argument->word_offset, sizeof(word));
             *argument->to = (uint64_t)(word >> argument->shift) & argument->mask;
         }
-        native(firing);
-        event += class->packed_size;
-        player->replay->trace.events_read++;
-    } while (!firing->fault && table->used == player->table_used && event <= last &&
+        if (is_lone)
+            native(firing);
+        else
+            call_clauses(firing, probe, 0);
+        event += size;
+    } while (!firing->fault && table->used == used && event <= last &&
              packet_event_id(event) == id && (clock = packet_event_time(event, clock)) <= until);
+    player->replay->trace.events_read += (uint32_t)(event - run->next) / size;
     run->next = event;
     run->clock = firing->timestamp - offset;
     if (firing->fault)
-        dif_handle_fault(firing);
+        finish_faulted(firing, probe);
     firing->timestamp = 0;
+}
+
+__attribute__((noinline)) static void play_bare_run(struct player *player,
+                                                    const struct replay_class *class,
+                                                    struct trace_run *run, uint64_t until)
+{
+    bool is_lone = class->bare->enabling_count == 1;
+
+    if (is_lone && class->quick_count == 1)
+        play_bare(player, class, run, until, 1, true);
+    else if (is_lone && class->quick_count == 2)
+        play_bare(player, class, run, until, 2, true);
+    else if (is_lone)
+        play_bare(player, class, run, until, class->quick_count, true);
+    else
+        play_bare(player, class, run, until, class->quick_count, false);
+}
+
+/* Passes over the run's first event, and those of its class that follow, up to `until`. */
+static void pass_run(struct trace *trace, struct trace_run *run, uint32_t size, uint64_t until)
+{
+    const char *event = run->next;
+    const uint32_t id = packet_event_id(event);
+    uint64_t clock = run->clock;
+
+    do {
+        clock = packet_event_time(event, clock);
+        event += size;
+    } while ((size_t)(run->end - event) >= size && packet_event_id(event) == id &&
+             packet_event_time(event, clock) <= until);
+    trace->events_read += (uint32_t)(event - run->next) / size;
+    run->next = event;
+    run->clock = clock;
 }
 
 /* The class of the run's next event, if it can be taken from there. */
@@ -388,20 +450,18 @@ static int play_run(struct player *player, struct trace_source *source, int64_t 
         if (clock > last_clock ||
             (is_wanted && (rc = enter_thread(player, &source->event, class, err)) < 0))
             break;
-        if (class->bare) {
-            if (class->quick_count == 1)
-                play_bare(player, class, run, last_clock, 1);
-            else
-                play_bare(player, class, run, last_clock, class->quick_count);
+        if (!is_wanted) {
+            pass_run(&player->replay->trace, run, class->packed_size, last_clock);
+        } else if (class->bare) {
+            play_bare_run(player, class, run, last_clock);
             rc = settle(player, err);
-            continue;
-        }
-        run->next += class->packed_size;
-        run->clock = clock;
-        player->replay->trace.events_read++;
-        if (is_wanted)
+        } else {
+            run->next += class->packed_size;
+            run->clock = clock;
+            player->replay->trace.events_read++;
             rc = play(player, class, (const uint8_t *)event + EVENT_HEADER_SIZE,
                       (int64_t)(clock + offset), err);
+        }
     }
     if (player->time < (int64_t)(run->clock + offset))
         player->time = (int64_t)(run->clock + offset);
@@ -433,14 +493,12 @@ static inline int play_anonymous(struct player *player, struct trace_source *sou
                        source->operations->load(source, (uint8_t *)player->payload.data));
     firing->event = NULL;
     firing->probe = class->bare;
-    firing->enabling = class->bare->enablings;
     firing->timestamp = (uint64_t)source->event.time - player->origin;
-    class->bare->enablings->clause->native(firing);
-    if (firing->fault) {
+    if (!call_clauses(firing, class->bare, 0)) {
         trace_identify(source);
         if (enter_thread(player, &source->event, class, err) < 0)
             return -ENOMEM;
-        dif_handle_fault(firing);
+        finish_faulted(firing, class->bare);
     }
     firing->timestamp = 0;
     return settle(player, err);

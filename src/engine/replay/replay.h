@@ -72,7 +72,7 @@ struct replay_class {
     bool needs_call;        /* it is a return whose clauses read its entry's own event */
     bool keeps_calls;
     uint32_t packed_size;           /* its events can be taken from a trace_run; or 0 */
-    const struct image_probe *bare; /* its one clause, if that can be called with no more ado */
+    const struct image_probe *bare; /* its clauses, if they can be called with no more ado */
     struct quick_argument quick[REPLAY_ARGUMENTS]; /* those that it reads */
     size_t quick_count;
 };
