@@ -6,8 +6,8 @@
 #include "output/field_name.h"
 #include "output/formats/json.h"
 #include "output/text/dump.h"
-#include "trace/ctf/reader_class.h"
 #include "trace/recorder/tracepoints.h"
+#include "trace/recording/reader_class.h"
 
 #define DIGITS "0123456789"
 

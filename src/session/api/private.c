@@ -1,7 +1,7 @@
 #include "session/api/private.h"
 
 #include "session/api/handle.h"
-#include "trace/ctf/reader_class.h"
+#include "trace/recording/reader_class.h"
 
 void dowse_private_send_events(struct dowse *dowse, struct event_sink *sink, bool every_firing)
 {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "trace/ctf/metadata_file.h"
-#include "trace/ctf/reader.h"
 #include "trace/ctf/stream.h"
 #include "trace/recorder/metadata.h"
+#include "trace/recording/reader.h"
 
 enum {
     MOST_METADATA_BYTES = 1 << 30

@@ -10,8 +10,6 @@ sources += files(
   'metadata_file.c',
   'model.c',
   'packets.c',
-  'reader.c',
-  'reader_class.c',
   'stream.c',
   'tsdl.c',
   'tsdl_roles.c',

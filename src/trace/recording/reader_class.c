@@ -1,4 +1,4 @@
-#include "trace/ctf/reader_class.h"
+#include "trace/recording/reader_class.h"
 
 #include <string.h>
 

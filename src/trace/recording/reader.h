@@ -1,8 +1,8 @@
 /*
  * reader.h - reads dowse's own recordings, which may be cut short or damaged anywhere.
  */
-#ifndef DOWSE_TRACE_CTF_READER_H
-#define DOWSE_TRACE_CTF_READER_H
+#ifndef DOWSE_TRACE_RECORDING_READER_H
+#define DOWSE_TRACE_RECORDING_READER_H
 
 #include "trace/trace.h"
 

@@ -1,8 +1,8 @@
 /*
  * reader_class.h - one class of a dowse recording: the size, type and values of its events.
  */
-#ifndef DOWSE_TRACE_CTF_READER_CLASS_H
-#define DOWSE_TRACE_CTF_READER_CLASS_H
+#ifndef DOWSE_TRACE_RECORDING_READER_CLASS_H
+#define DOWSE_TRACE_RECORDING_READER_CLASS_H
 
 #include "trace/event.h"
 #include "trace/trace.h"

@@ -1,4 +1,4 @@
-#include "trace/ctf/reader.h"
+#include "trace/recording/reader.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/ctf/reader_class.h"
 #include "trace/recorder/checksum.h"
 #include "trace/recorder/metadata.h"
 #include "trace/recorder/stream.h"
 #include "trace/recorder/tracepoints.h"
+#include "trace/recording/reader_class.h"
 
 enum {
     READ_SIZE = 64 << 10,

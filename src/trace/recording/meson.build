@@ -1,0 +1,4 @@
+sources += files(
+  'reader.c',
+  'reader_class.c',
+)
