@@ -189,6 +189,9 @@ int trace_set_window(struct trace *trace, const char *begin, const char *end, st
 /* Returns 0 or -ENOMEM. A pid of 0 is none. */
 static inline int trace_add_target(struct trace *trace, int pid)
 {
+    for (size_t i = 0; i < trace->targets.count; i++)
+        if (trace->targets.items[i] == pid)
+            return 0;
     trace->target = trace->target ?: pid;
     return pid ? vector_push(&trace->targets, pid) : 0;
 }
