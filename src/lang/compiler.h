@@ -12,7 +12,7 @@
 #define DOWSE_LANG_COMPILER_H
 
 #include "base/map.h"
-#include "lang/script.h"
+#include "lang/setup.h"
 
 enum tag {
 #define TAG(name) D_##name,

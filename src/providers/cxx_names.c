@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/vector.h"
-#include "providers/pattern.h"
+#include "providers/glob.h"
 
 enum {
     LONGEST_NAME = 2048,

@@ -1,4 +1,4 @@
-sources += files('catalog.c', 'cxx_names.c', 'functions.c', 'pattern.c')
+sources += files('catalog.c', 'cxx_names.c', 'functions.c', 'glob.c', 'pattern.c')
 sources += files('line.c', 'site.c', 'source_function.c')
 sources += files('dtrace.c', 'pid.c', 'recorded.c', 'tick.c', 'usdt.c')
 sources += files('events/arithmetic.c', 'events/description.c', 'events/evaluate.c')

@@ -6,12 +6,8 @@
 
 #include <stdbool.h>
 
+#include "providers/glob.h"
 #include "providers/probe.h"
-
-bool pattern_matches(const char *pattern, const char *text);
-
-/* Whether the pattern can match only itself. */
-bool pattern_is_literal(const char *pattern);
 
 /* By soname, file name or path, with or without suffixes; "a.out" is the executable. */
 bool pattern_matches_module(const char *pattern, const struct object *object);
