@@ -5,7 +5,7 @@
 #define DOWSE_LANG_RECORDING_H
 
 #include "dif/reads.h"
-#include "lang/script.h"
+#include "lang/setup.h"
 
 typedef VECTOR(struct enabling) enabling_list;
 

@@ -5,7 +5,7 @@
 #ifndef DOWSE_OUTPUT_RECORDED_NAMES_H
 #define DOWSE_OUTPUT_RECORDED_NAMES_H
 
-#include "output/value.h"
+#include "output/value_context.h"
 #include "trace/reads/programs.h"
 
 /* In a replay whose recording has the text, appends it and returns true. */

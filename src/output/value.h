@@ -7,14 +7,7 @@
 #include "base/options.h"
 #include "dif/program.h"
 #include "output/stack_names.h"
-
-struct catalog;
-struct engine;
-struct program_writer;
-struct replay;
-struct script;
-struct space;
-struct trace;
+#include "output/value_context.h"
 
 /*
  * A number, or bytes with no terminator. A probe's name, a symbol or a stack is already text, and
@@ -29,20 +22,6 @@ struct value {
     size_t event_size;
     const char *name; /* in libdowse, of a replayed event's field; otherwise NULL, as is `label` */
     const char *label;
-};
-
-/* What gives values their meaning. All is borrowed; the engine and the target may be NULL. */
-struct value_context {
-    const struct dif_program *program;
-    const struct options *options;
-    const struct catalog *catalog;
-    const struct script *script;
-    const struct trace *trace;       /* that is being replayed; or NULL */
-    const struct replay *replay;     /* likewise */
-    struct program_writer *programs; /* notes the names of addresses for a replay; or NULL */
-    struct engine *engine;
-    struct space *target; /* where a plain integer is looked up as a user address */
-    bool keeps_events;    /* a whole event stays as its bytes, and is not printed */
 };
 
 /* Zero it, then set the context. */

@@ -216,7 +216,6 @@ void attacher_release(struct attacher *attacher)
     closing_finish(&attacher->closing);
     for (size_t i = 0; i < attacher->programs.count; i++)
         close(attacher->programs.items[i]);
-    misses_release(&attacher->misses);
     vector_release(&attacher->links);
     vector_release(&attacher->programs);
     for (size_t i = 0; i < KERNEL_SOURCE_COUNT; i++)

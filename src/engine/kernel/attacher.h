@@ -11,7 +11,7 @@
 #include "dif/usage.h"
 #include "engine/engine.h"
 #include "engine/kernel/closing.h"
-#include "engine/kernel/misses.h"
+#include "engine/kernel/miss_counts.h"
 #include "executor/bpf/machine.h"
 #include "providers/kernel/kernel.h"
 

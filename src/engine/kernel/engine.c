@@ -1,6 +1,7 @@
 #include "engine/kernel/engine.h"
 
 #include "engine/kernel/following.h"
+#include "engine/kernel/misses.h"
 #include "engine/kernel/new_files.h"
 #include "engine/kernel/spaces.h"
 #include "providers/kernel/everywhere.h"
@@ -15,17 +16,6 @@ struct kernel_engine {
     struct new_files new_files;
     bool told_of_32_bit_calls;
 };
-
-const struct probe *kernel_engine_first_probe(const struct script *script)
-{
-    size_t count;
-    const struct enabling *matches = script_matches(script, &count);
-
-    for (size_t i = 0; i < count; i++)
-        if (matches[i].probe->in_kernel.source != KERNEL_NONE)
-            return matches[i].probe;
-    return NULL;
-}
 
 static bool reads_current_thread(const struct dif_object *object)
 {
@@ -142,6 +132,7 @@ static void destroy(struct engine *engine)
     following_stop(&self->following);
     new_files_stop(&self->new_files);
     attacher_release(&self->attacher);
+    misses_release(&self->attacher.misses);
     ebpf_machine_destroy(self->machine);
     spaces_release(&self->spaces);
     free(self);

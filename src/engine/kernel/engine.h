@@ -6,9 +6,6 @@
 
 #include "engine/engine.h"
 
-/* The first probe of the script that only this engine has, or NULL. */
-const struct probe *kernel_engine_first_probe(const struct script *script);
-
 /* Whether the script reads the kernel's memory, and may. */
 bool kernel_engine_is_wanted(const struct engine_setup *setup);
 

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/kernel/misses.h"
 #include "engine/kernel/registers.h"
 #include "providers/kernel/prototype.h"
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "engine/kernel/functions.h"
+#include "engine/kernel/misses.h"
 #include "engine/kernel/resumers.h"
 #include "engine/kernel/rule_code.h"
 #include "providers/kernel/tracefs.h"

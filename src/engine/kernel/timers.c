@@ -5,6 +5,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "engine/kernel/misses.h"
 #include "engine/kernel/registers.h"
 
 /* arg0 is where the kernel was interrupted, and arg1 where a program was; the other is 0. */

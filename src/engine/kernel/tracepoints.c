@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/kernel/attacher.h"
+#include "engine/kernel/misses.h"
 #include "engine/kernel/registers.h"
 #include "engine/kernel/resumers.h"
 #include "providers/kernel/tracepoint.h"
