@@ -1,5 +1,9 @@
 """Buffers start small, and grow within a budget, so that a burst loses nothing."""
 
+import re
+import signal
+from pathlib import Path
+
 import pytest
 
 from harness.output import drops
@@ -60,3 +64,22 @@ def test_a_counting_script_maps_little(dowse_once, sandbox, burst):
 
     few, many = added_kib(2), added_kib(102)
     assert (many - few) / 100 < 128
+
+
+def test_a_process_can_still_lock_its_memory(dowse_once, build):
+    program = build("locked.c")
+    trace = dowse_once.trace("pid$target::main:entry { @ = count(); }", program, 8 << 20)
+    assert trace.stdout == "locked\n"
+
+
+def test_the_ledger_grows_and_is_undone(dowse_once, sandbox, build):
+    process = sandbox.start(build("locked.c", "many_functions.S"), 0, "wait")
+    process.wait_for("refused")
+    maps = Path(f"/proc/{process.pid}/maps")
+    script = 'pid$target:a.out:many*:entry { @ = count(); } tick-10ms { printf("armed\\n"); }'
+    tracer = dowse_once.start("-qn", script, "-p", process.pid)
+    tracer.wait_for("armed")
+    start, end = re.search(r"^(\w+)-(\w+) ---p .*memfd:dowse", maps.read_text(), re.M).groups()
+    assert int(end, 16) - int(start, 16) > 512 << 10
+    tracer.signal(signal.SIGINT)
+    assert tracer.finish().status == 0 and "memfd:dowse" not in maps.read_text()

@@ -241,7 +241,8 @@ static int write_agent(struct traced *traced, bool system_calls, uint32_t slot_c
     return rc < 0 ? rc : open_gate(traced, err);
 }
 
-static int map_agent(struct traced *traced, uint32_t slot_count, struct error *err)
+static int map_agent(struct traced *traced, bool system_calls, uint32_t slot_count,
+                     struct error *err)
 {
     const struct layout *layout = machine_layout(traced->tracing->machine);
     const int read_write = PROT_READ | PROT_WRITE;
@@ -257,7 +258,7 @@ static int map_agent(struct traced *traced, uint32_t slot_count, struct error *e
                          .protection = read_write,
                          .shared = true,
                          .descriptor = machine_descriptor(traced->tracing->machine)},
-        [MAP_LEDGER] = {.size = SHARED_LEAST_SIZE,
+        [MAP_LEDGER] = {.size = system_calls ? LEDGER_FIRST_SIZE : SHARED_LEAST_SIZE,
                         .shared = true,
                         .copy_on_write = true,
                         .descriptor = machine_descriptor(traced->tracing->machine)},
@@ -277,7 +278,8 @@ static int map_agent(struct traced *traced, uint32_t slot_count, struct error *e
     };
     traced->installed.room = mappings[MAP_BLOB].address + agent_blob_size;
     traced->installed.room_size = ROOM_SIZE;
-    traced->installed.ledger = mappings[MAP_LEDGER].address;
+    traced->installed.ledger =
+        (struct ledger_mapping){mappings[MAP_LEDGER].address, mappings[MAP_LEDGER].size};
 
     struct ledger ledger = traced_ledger(traced);
 
@@ -340,7 +342,7 @@ int traced_inject(struct traced *traced, struct error *err)
     if (slot_count > slot_limit)
         slot_count = slot_limit;
 
-    rc = map_agent(traced, slot_count, err);
+    rc = map_agent(traced, system_calls, slot_count, err);
     if (rc == 0 && tracing->setup.split)
         rc = map_exchange(traced, tracing->setup.split, err);
     if (rc == 0)

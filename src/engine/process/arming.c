@@ -332,7 +332,7 @@ int traced_arm(struct traced *traced, struct error *err)
 
     traced->is_new = stage != TARGET_RUNNING;
     traced->awaits_loader = stage == TARGET_LOADING;
-    if (stage == TARGET_LOADED && traced->installed.ledger)
+    if (stage == TARGET_LOADED && traced->installed.ledger.address)
         rc = finish_loading(traced, err);
     if (rc == 0)
         rc = matcher_place(traced->tracing->setup.matcher, traced->target, &sites.placement, err);

@@ -69,9 +69,9 @@ static int unload(void *context, struct target *target, const struct object *obj
                   struct error *err)
 {
     struct tracing *tracing = &self_of(context)->tracing;
-    const struct traced *traced = forks_find(tracing->forks, target);
+    struct traced *traced = forks_find(tracing->forks, target);
 
-    if (!traced || !traced->installed.ledger)
+    if (!traced || !traced->installed.ledger.address)
         return 0;
 
     struct ledger ledger = traced_ledger(traced);
@@ -87,12 +87,12 @@ static void detach(struct traced *traced)
     struct ledger ledger = traced_ledger(traced);
     struct error why;
 
-    if (!ledger.address || tracee_never_ran(ledger.tracee))
+    if (!ledger.mapping->address || tracee_never_ran(ledger.tracee))
         return;
 
     int rc = ledger_close(&ledger, &why);
 
-    traced->installed.ledger = 0;
+    traced->installed.ledger.address = 0;
     if (rc < 0 && rc != -ESRCH && rc != -ESTALE) {
         error_prefix(&why, "pid %d keeps its probes, which now do nothing", ledger.pid);
         traced_notice(traced->tracing, why.message);

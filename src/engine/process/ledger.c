@@ -2,6 +2,8 @@
  * ledger.c - writes and reads the ledger.
  */
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "engine/process/ledger_format.h"
 #include "runtime/shared.h"
@@ -10,7 +12,7 @@
 
 static uint64_t field(const struct ledger *ledger, size_t offset)
 {
-    return ledger->address + offset;
+    return ledger->mapping->address + offset;
 }
 
 int ledger_start(const struct ledger *ledger, uint64_t control, struct error *err)
@@ -22,7 +24,7 @@ int ledger_start(const struct ledger *ledger, uint64_t control, struct error *er
         .owner = control + offsetof(struct control, post.owner),
     };
 
-    return tracee_write(ledger->tracee, ledger->address, &header, sizeof(header), err);
+    return tracee_write(ledger->tracee, ledger->mapping->address, &header, sizeof(header), err);
 }
 
 int ledger_inherit(const struct ledger *ledger, struct error *err)
@@ -39,16 +41,44 @@ static int commit(const struct ledger *ledger, uint64_t used, struct error *err)
                         sizeof(used), err);
 }
 
+/* A small ledger keeps the process's address space small, which mlockall and RLIMIT_AS count. */
+static int make_room(const struct ledger *ledger, uint64_t wanted, struct error *err)
+{
+    struct ledger_mapping *mapping = ledger->mapping;
+    uint64_t size = mapping->size;
+    int64_t moved = 0;
+
+    if (wanted <= size)
+        return 0;
+    while (size < wanted)
+        size *= 2;
+
+    const uint64_t arguments[6] = {mapping->address, mapping->size, size, MREMAP_MAYMOVE};
+    int rc = tracee_hold_one(ledger->tracee, err);
+
+    if (rc == 0)
+        rc = tracee_syscall(ledger->tracee, SYS_mremap, "mremap", arguments, &moved, err);
+    if (rc < 0)
+        return rc;
+    if (moved < 0)
+        return error_set(err, (int)moved, "process %d has no room for the list of its probes: %s",
+                         ledger->pid, strerror((int)-moved));
+    *mapping = (struct ledger_mapping){(uint64_t)moved, size};
+    return 0;
+}
+
 /* Releases `entries`. */
 static int append(const struct ledger *ledger, struct text *entries, struct error *err)
 {
     struct ledger_header header = {0};
-    int rc = entries->failed
-                 ? error_no_memory(err)
-                 : tracee_read(ledger->tracee, ledger->address, &header, sizeof(header), err);
+    int rc = entries->failed ? error_no_memory(err)
+                             : tracee_read(ledger->tracee, ledger->mapping->address, &header,
+                                           sizeof(header), err);
 
     if (rc == 0 && (header.used > CAPACITY || entries->length > CAPACITY - header.used))
         rc = error_set(err, -E2BIG, "there are too many probes for one process; match fewer");
+    if (rc == 0)
+        rc = make_room(ledger, sizeof(header) + header.used + entries->length, err);
     if (rc == 0)
         rc = tracee_write(ledger->tracee, field(ledger, sizeof(header) + header.used),
                           entries->data, entries->length, err);
@@ -176,7 +206,7 @@ int ledger_read(const struct ledger *ledger, struct ledger_copy *copy, struct er
 
     *copy = (struct ledger_copy){0};
 
-    int rc = tracee_read(ledger->tracee, ledger->address, header, sizeof(*header), err);
+    int rc = tracee_read(ledger->tracee, ledger->mapping->address, header, sizeof(*header), err);
 
     if (rc < 0)
         return rc;

@@ -12,10 +12,20 @@
 #include "patch/plan.h"
 #include "target/ptrace/tracee.h"
 
+/* It moves when it has to grow, which it may do up to SHARED_LEAST_SIZE. */
+struct ledger_mapping {
+    uint64_t address; /* 0 if there is none */
+    uint64_t size;
+};
+
+enum {
+    LEDGER_FIRST_SIZE = 512 << 10
+};
+
 struct ledger {
     struct tracee *tracee;
     int pid;
-    uint64_t address; /* of SHARED_LEAST_SIZE bytes */
+    struct ledger_mapping *mapping;
 };
 
 /* Starts the list in a new mapping. `control` is where the process has the shared memory. */

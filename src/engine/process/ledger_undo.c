@@ -28,8 +28,8 @@ static int strike_out(const struct ledger *ledger, struct ledger_copy *copy,
     uint64_t offset = sizeof(copy->header) + (uint64_t)((char *)entry - copy->bytes.data);
 
     entry->kind = LEDGER_STRUCK_OUT;
-    return tracee_write(ledger->tracee, ledger->address + offset, &entry->kind, sizeof(entry->kind),
-                        err);
+    return tracee_write(ledger->tracee, ledger->mapping->address + offset, &entry->kind,
+                        sizeof(entry->kind), err);
 }
 
 static int unmap_entry(const struct ledger *ledger, struct ledger_copy *copy,
@@ -205,7 +205,7 @@ static void unmap_all(const struct ledger *ledger, struct ledger_copy *copy)
     int rc = read_regions(ledger->pid, &regions);
 
     for (size_t i = 0; rc == 0 && i < regions.count; i++)
-        if (regions.items[i].start == ledger->address)
+        if (regions.items[i].start == ledger->mapping->address)
             own = &regions.items[i];
     for (size_t i = 0; rc == 0 && i < copy->entries.count; i++)
         if (is_memory(copy->entries.items[i]))
@@ -279,8 +279,11 @@ int ledger_recover(struct tracee *tracee, int pid, struct error *err)
     int rc = read_regions(pid, &regions) == -ENOMEM ? error_no_memory(err) : 0;
 
     for (size_t i = 0; (rc == 0 || rc == -EBUSY) && i < regions.count; i++) {
-        if (regions.items[i].is_dowses && !regions.items[i].is_shared)
-            rc = recover(&(struct ledger){tracee, pid, regions.items[i].start}, err);
+        const struct procfs_region *region = &regions.items[i];
+        struct ledger_mapping mapping = {region->start, region->end - region->start};
+
+        if (region->is_dowses && !region->is_shared)
+            rc = recover(&(struct ledger){tracee, pid, &mapping}, err);
         is_busy |= rc == -EBUSY;
     }
     vector_release(&regions);

@@ -23,7 +23,7 @@ struct tracing {
 /* What a forked child has just as its parent does. */
 struct installation {
     struct jit_agent agent; /* zeros until it is injected */
-    uint64_t ledger;
+    struct ledger_mapping ledger;
     uint64_t room; /* unused memory for images and tables */
     uint64_t room_size;
     uint64_t memory_map; /* 0 if its probes read through the kernel */
@@ -49,9 +49,9 @@ struct traced {
     VECTOR(struct stored) stored;
 };
 
-static inline struct ledger traced_ledger(const struct traced *traced)
+static inline struct ledger traced_ledger(struct traced *traced)
 {
-    return (struct ledger){target_tracee(traced->target), traced->pid, traced->installed.ledger};
+    return (struct ledger){target_tracee(traced->target), traced->pid, &traced->installed.ledger};
 }
 
 /* A line for standard error. */
