@@ -25,6 +25,8 @@
 #ifndef DOWSE_TRACEPOINT_H
 #define DOWSE_TRACEPOINT_H
 
+#include <sys/types.h> /* Fields are often a dev_t or a pid_t. */
+
 #include "tracepoint/generate.h"
 
 #define TRACEPOINT_DEFAULT_PRIO 10

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "output/field_name.h"
+#include "output/own_fields.h"
 #include "trace/recorder/tracepoints.h"
 #include "types/signature.h"
 
@@ -16,8 +17,16 @@ struct describer {
     bool failed;
 };
 
+bool event_class_names_process(const struct dif_action *action)
+{
+    return action->format && action->fields.count == 1 &&
+           strcmp(action->format->text, OWN_FIELDS_EXECNAME) == 0;
+}
+
 bool event_class_takes(const struct dif_action *action)
 {
+    if (event_class_names_process(action))
+        return false;
     return action->kind == DIF_ACTION_TRACE || action->kind == DIF_ACTION_TRACEMEM ||
            action->kind == DIF_ACTION_PRINT || action->kind == DIF_ACTION_PRINTF;
 }

@@ -17,4 +17,7 @@ bool event_class_takes(const struct dif_action *action);
 int event_class_describe(struct event_class *class, const struct enabling *enabling,
                          const uint32_t *actions, size_t count, struct arena *arena);
 
+/* Whether its one value is the event's `execname`. */
+bool event_class_names_process(const struct dif_action *action);
+
 #endif

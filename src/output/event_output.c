@@ -220,6 +220,13 @@ static void add_action(struct output *output, const struct dif_action *action,
     struct event_output *self = self_of(output);
     struct text *payload = &self->payload;
 
+    if (event_class_names_process(action)) {
+        memset(self->event.thread.execname, 0, EVENT_EXECNAME_SIZE);
+        memcpy(self->event.thread.execname, values->bytes,
+               values->size < EVENT_EXECNAME_SIZE ? values->size : EVENT_EXECNAME_SIZE - 1);
+        self->process.pid = UINT64_MAX;
+        return;
+    }
     note_names(self, action, values);
     check(self, vector_push(&self->key, (uint32_t)(action - self->enabling->object->actions)));
     for (const struct value *value = values; value < values + action->fields.count; value++) {

@@ -188,3 +188,12 @@ int own_fields_write(const struct probe *probe, struct text *out, struct error *
     text_release(&body.values);
     return out->failed ? error_no_memory(err) : 0;
 }
+
+int own_fields_write_recorded(const struct probe *probe, struct text *out, struct error *err)
+{
+    int rc = own_fields_write(probe, out, err);
+
+    if (probe->in_kernel.source != KERNEL_NONE)
+        text_puts(out, "printf(\"" OWN_FIELDS_EXECNAME "\", execname);");
+    return rc;
+}

@@ -11,4 +11,10 @@
 /* Appends D statements that record the probe's fields, each after "name=". */
 int own_fields_write(const struct probe *probe, struct text *out, struct error *err);
 
+/* The format of an action that gives an event its `execname`, and no field. */
+#define OWN_FIELDS_EXECNAME "dowse_execname=%s"
+
+/* The same for a recording. The kernel's records lack the process's name, so it adds that. */
+int own_fields_write_recorded(const struct probe *probe, struct text *out, struct error *err);
+
 #endif

@@ -126,7 +126,9 @@ int session_compile(struct session *session, const struct script_source *sources
         .options = &session->options,
         .catalog = session->catalog,
         .oracle = oracle_for(session),
-        .fill_body = records_fields || fills_tables ? own_fields_write : NULL,
+        .fill_body = records_fields ? own_fields_write_recorded
+                     : fills_tables ? own_fields_write
+                                    : NULL,
         .always_records = session->sink && !records_fields,
         .keeps_reads = session->keeps_reads,
     };

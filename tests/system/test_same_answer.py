@@ -125,6 +125,17 @@ def test_bodys_fields_can_still_be_named(dowse_once, program):
     assert len(dowse_once.sandbox.run("babeltrace2", "trace").stdout.splitlines()) == 4
 
 
+def test_system_calls_replay_with_their_strings_and_the_name_of_a_brief_process(dowse_once):
+    opens = "syscall::openat:entry /pid == $target/"
+    script = opens + r'{ printf("%s %s\n", execname, copyinstr(arg1)); }'
+    live = run(dowse_once, "-qn", script, "-c", "cat /dev/null", engine="kernel").stdout
+    assert "cat /dev/null" in live
+    for recorded in script, opens:
+        shutil.rmtree(dowse_once.sandbox.folder / "trace", ignore_errors=True)
+        record(dowse_once, recorded, "cat", "/dev/null", engine="kernel")
+        assert replay(dowse_once, script).stdout == live
+
+
 def test_times_are_on_one_clock(dowse_once, program):
     script = f'{FILL}:return {{}} {POST}:entry {{ printf("at=%d", timestamp); }}'
     record(dowse_once, script, program)
