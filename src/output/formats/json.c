@@ -242,6 +242,6 @@ void json_row_members(struct text *out, const struct table *table, size_t row, s
         append_buckets(out, &result);
     else
         append_figure(out, aggregator->columns ? "count" : "value", result_value(&result));
-    for (size_t i = 0; i < aggregator->column_count; i++)
+    for (size_t i = 0; aggregator->columns && i < aggregator->column_count; i++)
         append_figure(out, aggregator->columns[i].name, result_column(&result, i));
 }

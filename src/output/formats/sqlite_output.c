@@ -170,7 +170,7 @@ static const struct flat_row *make_row(struct sqlite_output *self, const struct 
         add_bucket(row, result, bucket);
     else
         flat_add_number(row, aggregator->columns ? "count" : "value", result_value(result));
-    for (size_t i = 0; i < aggregator->column_count; i++)
+    for (size_t i = 0; aggregator->columns && i < aggregator->column_count; i++)
         flat_add_number(row, aggregator->columns[i].name, result_column(result, i));
     return row;
 }
