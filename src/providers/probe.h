@@ -98,7 +98,7 @@ struct probe {
     const uint64_t *addresses;
     size_t address_count;             /* 0 for an IFUNC whose implementation cannot be found */
     const struct probe_point *points; /* one for each address; or NULL */
-    bool is_event; /* a TRACE_EVENT: each address is a row of ports; see <dowse/tracepoint/layout.h>
+    bool is_event; /* a TRACE_EVENT: each address is a row of slots; see <dowse/tracepoint/layout.h>
                     */
 };
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "target/procfs/procfs.h"
@@ -16,50 +15,18 @@ enum {
     LONGEST_BUILD_ID = 64,
 };
 
-/* Reads a number, and steps over the separator after it. */
-static uint64_t take_number(char **cursor, int base)
-{
-    uint64_t number = strtoull(*cursor, cursor, base);
-
-    if (**cursor)
-        (*cursor)++;
-    return number;
-}
-
-/* start-end rwxp offset major:minor inode path */
-static bool parse_mapping(char *line, struct mapping *mapping)
-{
-    static const char deleted[] = " (deleted)";
-    unsigned device_major;
-    size_t length;
-
-    mapping->start = take_number(&line, 16);
-    mapping->end = take_number(&line, 16);
-    if (strlen(line) < 5 || line[3] != 'p')
-        return false;
-    mapping->executable = line[2] == 'x';
-    line += 5;
-    mapping->offset = take_number(&line, 16);
-    device_major = (unsigned)take_number(&line, 16);
-    mapping->device = makedev(device_major, (unsigned)take_number(&line, 16));
-    mapping->inode = take_number(&line, 10);
-
-    line += strspn(line, " ");
-    length = strlen(line);
-    if (length > strlen(deleted) && strcmp(line + length - strlen(deleted), deleted) == 0)
-        line[length - strlen(deleted)] = '\0';
-    mapping->path = line;
-    return mapping->inode != 0 || strcmp(line, "[vdso]") == 0;
-}
-
 static int parse_mappings(struct process *process)
 {
     char *rest = process->maps.data;
 
     for (char *line; (line = strsep(&rest, "\n"));) {
-        struct mapping mapping;
+        struct procfs_region region;
+        const char *path = procfs_parse_region(line, &region);
+        struct mapping mapping = {region.start, region.end,           region.offset, region.device,
+                                  region.inode, region.is_executable, path};
 
-        if (parse_mapping(line, &mapping) && vector_push(&process->mappings, mapping) < 0)
+        if (!region.is_shared && (region.inode || strcmp(path, "[vdso]") == 0) &&
+            vector_push(&process->mappings, mapping) < 0)
             return -ENOMEM;
     }
     return 0;

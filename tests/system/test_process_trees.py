@@ -229,3 +229,42 @@ def test_a_stopped_dowse_holds_up_no_fork_for_ever(dowse_once, pool):
     result = tracer.finish()
     followed = rows(result.stdout).get(2, 0)
     assert re.search(rf"\b{20 - followed} missed", result.stderr)
+
+
+def test_a_tree_is_traced_where_proc_mem_cannot_force(dowse_once, sandbox, build, pool):
+    library = build("unforced_memory.c", flags=["-shared", "-fPIC"], name="libunforced.so")
+    env = {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    parent, _ = pool(1)
+    before = code_of(parent.pid)
+    tracer = attach(dowse_once, BY_ARGUMENT, parent.pid, flags=FOLLOW, env=env)
+    ask(parent, "w")
+    ask(parent, "f")
+    assert detach(tracer) == {1: 3, 2: 20}
+    assert tracer.stderr == ""
+    assert (sandbox.folder / "refusals").stat().st_size > 20
+    assert changed_code(parent.pid, before) == []
+    assert "memfd:" not in Path(f"/proc/{parent.pid}/maps").read_text()
+
+
+def test_programs_at_other_addresses_get_the_same_returns_and_stacks(dowse_once, build):
+    """Every run but the first repeats the patch plan of that one."""
+    script = """pid$target:libc::entry, pid$target:libc::return /pid == 0/ { @none = count(); }
+        pid$target::work:return { @[ufunc(ucaller)] = count(); }"""
+    commands = f"for i in 1 2 3; do {build('hazards/some_calls.c')} 10; done"
+    trace = dowse_once.trace_unharmed(script, "sh", "-c", commands, flags=["-Z", *FOLLOW])
+    assert trace.rows == {"some_calls`main": 30}
+
+
+def test_a_library_that_comes_back_takes_no_more_room(dowse_once, build):
+    flags = ["-shared", "-fPIC", "-DNAME=a_value", "-DFACTOR=3"]
+    library = build("hazards/plugin.c", flags=flags, name="libplugin_a.so")
+    script = "pid$target::a_value:entry { @stacks[ustack(1)] = count(); }"
+    script += "pid$target::a_value:entry /pid == 0/ { %s }" % ("trace(arg0);" * 2000)
+
+    def mappings_after(rounds):
+        command = build("hazards/reloader.c"), rounds, library, "a_value"
+        trace = dowse_once.trace(script, *command, flags=["-Z"])
+        assert re.search(rf"a_value\s+{10 * rounds}\n", trace.output)
+        return int(re.search(r"(\d+) mappings", trace.stderr)[1])
+
+    assert mappings_after(40) <= mappings_after(1) + 1

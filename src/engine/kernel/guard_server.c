@@ -21,7 +21,7 @@ enum {
 };
 
 /* A process that is held: at a loader's guard by one thread, and otherwise as a tracee. */
-struct guest {
+struct held {
     struct arrival arrival;
     struct tracee *tracee;
     int tid;
@@ -37,11 +37,11 @@ struct guard_server {
     pthread_t thread;
     bool has_thread;
 
-    pthread_mutex_t lock; /* for the rest; only the guard_server's thread adds and removes guests */
-    VECTOR(struct guest) guests;
+    pthread_mutex_t lock; /* for the rest; only the guard_server's thread adds and removes held */
+    VECTOR(struct held) held;
     uint64_t deadline;
     bool is_ending;
-    bool is_greeting;
+    bool is_receiving;
 };
 
 struct visit {
@@ -68,46 +68,46 @@ static void go_ahead(void *visit)
 }
 
 /* The thread stops as it leaves the guard. */
-static int hold_thread(struct guest *guest, int tid)
+static int hold_thread(struct held *held, int tid)
 {
     if (tracee_request(PTRACE_SEIZE, tid, 0, 0) < 0)
-        return tracee_explain_denial(guest->arrival.pid, tid, &guest->arrival.why);
+        return tracee_explain_denial(held->arrival.pid, tid, &held->arrival.why);
     tracee_request(PTRACE_INTERRUPT, tid, 0, 0);
-    guest->tid = tid;
+    held->tid = tid;
     return 0;
 }
 
-static void let_go(struct guest *guest)
+static void let_go(struct held *held)
 {
-    if (guest->tid) {
+    if (held->tid) {
         int stop =
-            tracee_wait(&(struct tracee){.pid = guest->arrival.pid}, guest->tid, STOP_MILLISECONDS);
+            tracee_wait(&(struct tracee){.pid = held->arrival.pid}, held->tid, STOP_MILLISECONDS);
 
-        tracee_request(PTRACE_DETACH, guest->tid, 0, stop > 0 ? (uint64_t)stop_signal(stop) : 0);
+        tracee_request(PTRACE_DETACH, held->tid, 0, stop > 0 ? (uint64_t)stop_signal(stop) : 0);
     }
-    tracee_destroy(guest->tracee);
-    guest->tid = 0;
-    guest->tracee = NULL;
+    tracee_destroy(held->tracee);
+    held->tid = 0;
+    held->tracee = NULL;
 }
 
-static int hold_child(struct guest *guest, int tid, struct visit *visit)
+static int hold_child(struct held *held, int tid, struct visit *visit)
 {
-    struct arrival *arrival = &guest->arrival;
+    struct arrival *arrival = &held->arrival;
     struct tracee *parent = NULL;
     int rc = tracee_create(arrival->pid, &parent, &arrival->why);
 
     if (rc == 0)
-        rc = tracee_watch_fork(parent, tid, go_ahead, visit, &guest->tracee, &arrival->why);
+        rc = tracee_watch_fork(parent, tid, go_ahead, visit, &held->tracee, &arrival->why);
     tracee_destroy(parent);
-    if (guest->tracee)
-        arrival->pid = guest->tracee->pid;
+    if (held->tracee)
+        arrival->pid = held->tracee->pid;
     /* A guard that cannot see the call's flags stops for a new thread too. */
     return rc == -EINVAL ? 0 : rc;
 }
 
 /* Returns whether there is anything to tell. A library can be armed late, if not waited for. */
 static bool receive(struct guard_server *server, const struct ebpf_guard_request *request,
-                    struct guest *guest)
+                    struct held *held)
 {
     struct visit visit = {&server->control->waiting.places[ebpf_place_of(request->ticket)],
                           request->ticket};
@@ -116,15 +116,15 @@ static bool receive(struct guard_server *server, const struct ebpf_guard_request
     if (!advance_ticket(&visit, EBPF_TICKET_WAITING, EBPF_TICKET_TAKEN))
         return request->guard == EBPF_GUARD_LOADER;
     if (request->guard == EBPF_GUARD_LOADER)
-        rc = hold_thread(guest, request->tid);
+        rc = hold_thread(held, request->tid);
     else if (request->guard == EBPF_GUARD_FORK)
-        rc = hold_child(guest, request->tid, &visit);
+        rc = hold_child(held, request->tid, &visit);
     else
-        rc = tracee_watch_exec(request->pid, request->tid, go_ahead, &visit, &guest->tracee,
-                               &guest->arrival.why);
+        rc = tracee_watch_exec(request->pid, request->tid, go_ahead, &visit, &held->tracee,
+                               &held->arrival.why);
     go_ahead(&visit);
-    guest->arrival.has_failed = rc < 0 && rc != -ESRCH;
-    return guest->tid || guest->tracee || guest->arrival.has_failed;
+    held->arrival.has_failed = rc < 0 && rc != -ESRCH;
+    return held->tid || held->tracee || held->arrival.has_failed;
 }
 
 static void count_miss(struct guard_server *server)
@@ -132,29 +132,29 @@ static void count_miss(struct guard_server *server)
     __atomic_fetch_add(&server->control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
 }
 
-static int greet(void *context, void *data, size_t size)
+static int take_request(void *context, void *data, size_t size)
 {
     struct guard_server *server = context;
     const struct ebpf_guard_request *request = data;
-    struct guest guest = {.arrival = {request->ticket,
-                                      (enum ebpf_guard)request->guard,
-                                      request->pid,
-                                      request->named_pid,
-                                      false,
-                                      {{0}}}};
+    struct held held = {.arrival = {request->ticket,
+                                    (enum ebpf_guard)request->guard,
+                                    request->pid,
+                                    request->named_pid,
+                                    false,
+                                    {{0}}}};
 
     (void)size;
-    if (!receive(server, request, &guest))
+    if (!receive(server, request, &held))
         return 0;
     pthread_mutex_lock(&server->lock);
-    if (server->guests.count == 0)
+    if (server->held.count == 0)
         server->deadline = seconds_from_now(PATIENCE_SECONDS);
 
-    int rc = vector_push(&server->guests, guest);
+    int rc = vector_push(&server->held, held);
 
     pthread_mutex_unlock(&server->lock);
     if (rc < 0) {
-        let_go(&guest);
+        let_go(&held);
         count_miss(server);
     }
     eventfd_write(server->arrivals, 1);
@@ -162,7 +162,7 @@ static int greet(void *context, void *data, size_t size)
 }
 
 /* One that goes before it is armed is counted, and stays in the list to be armed late. */
-static bool see_off(struct guard_server *server)
+static bool release_finished(struct guard_server *server)
 {
     size_t kept = 0;
 
@@ -171,25 +171,25 @@ static bool see_off(struct guard_server *server)
     bool is_ending = server->is_ending;
     bool is_overdue = clock_from_kernel(CLOCK_MONOTONIC) > server->deadline;
 
-    for (size_t i = 0; i < server->guests.count; i++) {
-        struct guest *guest = &server->guests.items[i];
+    for (size_t i = 0; i < server->held.count; i++) {
+        struct held *held = &server->held.items[i];
 
-        if (is_overdue && !guest->was_dismissed && (guest->tid || guest->tracee))
+        if (is_overdue && !held->was_dismissed && (held->tid || held->tracee))
             count_miss(server);
-        if (is_overdue || is_ending || guest->was_dismissed)
-            let_go(guest);
-        if (!guest->was_dismissed)
-            server->guests.items[kept++] = *guest;
+        if (is_overdue || is_ending || held->was_dismissed)
+            let_go(held);
+        if (!held->was_dismissed)
+            server->held.items[kept++] = *held;
     }
-    server->guests.count = kept;
+    server->held.count = kept;
     pthread_mutex_unlock(&server->lock);
     return !is_ending;
 }
 
-static void set_greeting(struct guard_server *server, bool is_greeting)
+static void set_receiving(struct guard_server *server, bool is_receiving)
 {
     pthread_mutex_lock(&server->lock);
-    server->is_greeting = is_greeting;
+    server->is_receiving = is_receiving;
     pthread_mutex_unlock(&server->lock);
 }
 
@@ -204,10 +204,10 @@ static void *attend(void *context)
         store_release(&server->control->waiting.is_unattended, false);
         poll(events, ARRAY_LENGTH(events), CHECK_MILLISECONDS);
         eventfd_read(server->dismissals, &count);
-        set_greeting(server, true);
+        set_receiving(server, true);
         ring_buffer__consume(server->requests);
-        set_greeting(server, false);
-    } while (see_off(server));
+        set_receiving(server, false);
+    } while (release_finished(server));
     return NULL;
 }
 
@@ -220,7 +220,7 @@ int guard_server_create(struct ebpf_machine *machine, struct guard_server **out,
         return error_no_memory(err);
     *server = (struct guard_server){
         .control = ebpf_machine_control(machine),
-        .requests = ring < 0 ? NULL : ring_buffer__new(ring, greet, server, NULL),
+        .requests = ring < 0 ? NULL : ring_buffer__new(ring, take_request, server, NULL),
         .arrivals = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .dismissals = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -256,7 +256,7 @@ void guard_server_destroy(struct guard_server *server)
         close(server->arrivals);
     if (server->dismissals >= 0)
         close(server->dismissals);
-    vector_release(&server->guests);
+    vector_release(&server->held);
     free(server);
 }
 
@@ -269,7 +269,7 @@ bool guard_server_is_idle(struct guard_server *server)
 {
     pthread_mutex_lock(&server->lock);
 
-    bool is_idle = !server->is_greeting && server->guests.count == 0;
+    bool is_idle = !server->is_receiving && server->held.count == 0;
 
     pthread_mutex_unlock(&server->lock);
     return is_idle;
@@ -282,13 +282,13 @@ bool guard_server_next(struct guard_server *server, struct arrival *out)
 
     eventfd_read(server->arrivals, &count);
     pthread_mutex_lock(&server->lock);
-    for (size_t i = 0; !found && i < server->guests.count; i++) {
-        struct guest *guest = &server->guests.items[i];
+    for (size_t i = 0; !found && i < server->held.count; i++) {
+        struct held *held = &server->held.items[i];
 
-        found = !guest->was_taken;
+        found = !held->was_taken;
         if (found) {
-            guest->was_taken = true;
-            *out = guest->arrival;
+            held->was_taken = true;
+            *out = held->arrival;
             server->deadline = seconds_from_now(ARMING_SECONDS);
         }
     }
@@ -302,9 +302,9 @@ bool guard_server_next(struct guard_server *server, struct arrival *out)
 void guard_server_dismiss(struct guard_server *server, const struct arrival *arrival)
 {
     pthread_mutex_lock(&server->lock);
-    for (size_t i = 0; i < server->guests.count; i++)
-        if (server->guests.items[i].arrival.ticket == arrival->ticket)
-            server->guests.items[i].was_dismissed = true;
+    for (size_t i = 0; i < server->held.count; i++)
+        if (server->held.items[i].arrival.ticket == arrival->ticket)
+            server->held.items[i].was_dismissed = true;
     server->deadline = seconds_from_now(PATIENCE_SECONDS);
     pthread_mutex_unlock(&server->lock);
     eventfd_write(server->dismissals, 1);

@@ -15,14 +15,14 @@ static const struct probe_point *find_point(const struct probe *probe, uint64_t 
     return NULL;
 }
 
-int points_choose_port(struct tracee *tracee, uint64_t *address, struct error *err)
+int points_choose_slot(struct tracee *tracee, uint64_t *address, struct error *err)
 {
     static const uint8_t unused[] = {DOWSE_TP_PORT_CODE};
-    uint8_t ports[DOWSE_TP_PORTS][sizeof(unused)];
-    int rc = tracee_read(tracee, *address, ports, sizeof(ports), err);
+    uint8_t slots[DOWSE_TP_PORTS][sizeof(unused)];
+    int rc = tracee_read(tracee, *address, slots, sizeof(slots), err);
 
     for (size_t i = 0; rc == 0 && i < DOWSE_TP_PORTS; i++) {
-        if (memcmp(ports[i], unused, sizeof(unused)) == 0) {
+        if (memcmp(slots[i], unused, sizeof(unused)) == 0) {
             *address += i * sizeof(unused);
             return 0;
         }

@@ -9,8 +9,8 @@
 
 struct tracee;
 
-/* Moves `address` from an event's first port to the first that no other dowse has patched. */
-int points_choose_port(struct tracee *tracee, uint64_t *address, struct error *err);
+/* Moves `address` from an event's first patch slot to the first that no other dowse has patched. */
+int points_choose_slot(struct tracee *tracee, uint64_t *address, struct error *err);
 
 /* The addresses of the counts by which a program learns that its USDT probes are enabled. */
 typedef VECTOR(uint64_t) semaphore_list;

@@ -122,7 +122,7 @@ static int add_point(struct sites *sites, const struct probe_clauses *clauses, u
 {
     uint64_t hooked = address;
     int rc = clauses->probe->is_event
-                 ? points_choose_port(target_tracee(sites->traced->target), &hooked, err)
+                 ? points_choose_slot(target_tracee(sites->traced->target), &hooked, err)
                  : 0;
 
     if (rc == 0)

@@ -39,11 +39,11 @@ static bool parse_site(const struct object *object, const struct note *note, str
         out->printer_name = next_string(note->content, &at);
     }
     memcpy(addresses, note->content.data, sizeof(addresses));
-    out->ports = addresses[0] + object->bias;
+    out->slots = addresses[0] + object->bias;
     out->gate = addresses[1] + object->bias;
     segment = object_segment_at(object, out->gate);
     /* A linker leaves 0 for code that it has dropped. */
-    return addresses[0] && object_has_code_at(object, out->ports) && segment && segment->writable;
+    return addresses[0] && object_has_code_at(object, out->slots) && segment && segment->writable;
 }
 
 bool event_next_site(const struct object *object, struct bytes *notes, struct event_site *out)
@@ -177,7 +177,7 @@ int event_read(const struct object *object, const struct event_site *site, struc
         !bytes_string(found.text, at))
         return -EPROTO;
     event->offers_values = found.head.fixed_size & DOWSE_TP_PRINTER_HAS_VALUES;
-    event_respell(object, site->ports, bytes_string(found.text, at), &print);
+    event_respell(object, site->slots, bytes_string(found.text, at), &print);
     event->print = arena_strdup(arena, text_string(&print));
     if (print.failed)
         event->print = NULL;

@@ -14,7 +14,7 @@
 /* One place that records an event. The strings live as long as the object. */
 struct event_site {
     uint32_t version;
-    uint64_t ports;
+    uint64_t slots;
     uint64_t gate;
     const char *system;
     const char *name;

@@ -166,7 +166,7 @@ static int report_event(struct search *search, struct probe *probe, struct event
                                                    : DOWSE_TP_GATE_RECORD_OFFSET)};
 
         if (other.gate == site.gate &&
-            (vector_push(&addresses, other.ports) < 0 || vector_push(&points, point) < 0))
+            (vector_push(&addresses, other.slots) < 0 || vector_push(&points, point) < 0))
             rc = -ENOMEM;
         if (!event_next_site(probe->object, &notes, &other))
             break;

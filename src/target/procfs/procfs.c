@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "runtime/shared.h"
@@ -192,57 +193,64 @@ int procfs_thread_with_memory(int pid)
     return found;
 }
 
-static bool ends_with(const char *line, const char *end, const char *suffix)
-{
-    size_t length = strlen(suffix);
-
-    return (size_t)(end - line) >= length && memcmp(end - length, suffix, length) == 0;
-}
-
-/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME */
-/* `name` runs on to the end of its line. */
 static bool names_anonymous_memory(const char *name)
 {
-    static const char *const starts[] = {"\n", "[heap]\n", "[stack]\n", "[anon",
-                                         "/dev/zero (deleted)\n"};
-
-    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++)
-        if (!strncmp(name, starts[i], strlen(starts[i])))
-            return true;
-    return false;
+    return !*name || !strcmp(name, "[heap]") || !strcmp(name, "[stack]") ||
+           !strncmp(name, "[anon", strlen("[anon")) || !strcmp(name, "/dev/zero (deleted)");
 }
 
-static struct procfs_region parse_region(const char *line, const char *end)
+/* Reads a number, and steps over the separator after it. */
+static uint64_t take_number(char **cursor, int base)
 {
-    struct procfs_region region = {
-        .is_stack = ends_with(line, end, " [stack]"),
-        .is_dowses = ends_with(line, end, " /memfd:" SHARED_NAME " (deleted)"),
-    };
-    char *at;
+    uint64_t number = strtoull(*cursor, cursor, base);
 
-    region.start = strtoull(line, &at, 16);
-    region.end = strtoull(at + 1, &at, 16);
-    region.is_readable = at[1] == 'r';
-    region.is_executable = at[3] == 'x';
-    region.is_shared = at[4] == 's';
-    for (int field = 0; at && field < 3; field++)
-        at = strchr(at + 1, ' ');
-    region.inode = at ? strtoull(at, &at, 10) : 0;
-    region.is_anonymous = at && names_anonymous_memory(at + strspn(at, " "));
-    return region;
+    if (**cursor)
+        (*cursor)++;
+    return number;
+}
+
+/* START-END rwxp OFFSET MAJOR:MINOR INODE NAME */
+const char *procfs_parse_region(char *line, struct procfs_region *out)
+{
+    static const char deleted[] = " (deleted)";
+
+    *out = (struct procfs_region){.start = take_number(&line, 16)};
+    out->end = take_number(&line, 16);
+    if (strlen(line) < strlen("rwxp "))
+        return "";
+    out->is_readable = line[0] == 'r';
+    out->is_executable = line[2] == 'x';
+    out->is_shared = line[3] == 's';
+    line += strlen("rwxp ");
+    out->offset = take_number(&line, 16);
+
+    unsigned device_major = (unsigned)take_number(&line, 16);
+
+    out->device = makedev(device_major, (unsigned)take_number(&line, 16));
+    out->inode = take_number(&line, 10);
+    line += strspn(line, " ");
+    out->is_anonymous = names_anonymous_memory(line);
+    out->is_stack = !strcmp(line, "[stack]");
+    out->is_dowses = !strcmp(line, "/memfd:" SHARED_NAME " (deleted)");
+
+    size_t length = strlen(line);
+
+    if (length > strlen(deleted) && !strcmp(line + length - strlen(deleted), deleted))
+        line[length - strlen(deleted)] = '\0';
+    return line;
 }
 
 int procfs_memory_map(int tid, procfs_regions *out)
 {
     struct text file = {0};
     int rc = procfs_read(tid, "maps", &file);
-    const char *line = text_string(&file);
-    const char *end;
+    char *rest = file.length && *text_string(&file) ? file.data : NULL;
 
     out->count = 0;
-    for (; rc == 0 && (end = strchr(line, '\n')); line = end + 1) {
-        struct procfs_region region = parse_region(line, end);
+    for (char *line; rc == 0 && (line = strsep(&rest, "\n")) && *line;) {
+        struct procfs_region region;
 
+        procfs_parse_region(line, &region);
         rc = vector_push(out, region);
     }
     text_release(&file);

@@ -36,6 +36,8 @@ struct procfs_status {
 struct procfs_region {
     uint64_t start;
     uint64_t end;
+    uint64_t offset;
+    uint64_t device;
     uint64_t inode;
     bool is_readable;
     bool is_executable;
@@ -58,6 +60,12 @@ int procfs_status(int tid, struct procfs_status *out);
 
 /* True too for a thread that has exited but has not been reaped. */
 bool procfs_is_gone(int tid);
+
+/*
+ * Parses one line of a maps file, without its newline. Returns the region's name, which is the end
+ * of that line, less any " (deleted)".
+ */
+const char *procfs_parse_region(char *line, struct procfs_region *out);
 
 /* These replace the vector's items. The main thread comes first, and regions are in order. */
 int procfs_threads(int pid, procfs_tids *out);

@@ -509,17 +509,17 @@ int code_routine_at(struct code *code, uint64_t address, struct routine **out)
     return 0;
 }
 
-/* An event's ports are nops that are there for other dowses to patch. */
-static bool is_in_port(const struct routine *routine, size_t at)
+/* An event's slots are nops that are there for other dowses to patch. */
+static bool is_in_slot(const struct routine *routine, size_t at)
 {
-    static const uint8_t port[] = {DOWSE_TP_PORT_CODE};
-    uint8_t row[DOWSE_TP_PORTS * sizeof(port)];
+    static const uint8_t slot[] = {DOWSE_TP_PORT_CODE};
+    uint8_t row[DOWSE_TP_PORTS * sizeof(slot)];
     size_t size = routine->limit - routine->start;
     size_t first = at < sizeof(row) ? 0 : at - sizeof(row) + 1;
     size_t end = size - at < sizeof(row) ? size : at + sizeof(row);
 
     for (size_t i = 0; i < sizeof(row); i++)
-        row[i] = port[i % sizeof(port)];
+        row[i] = slot[i % sizeof(slot)];
     return memmem(routine->bytes + first, end - first, row, sizeof(row));
 }
 
@@ -528,7 +528,7 @@ static bool differs(const struct routine *routine, size_t at, const uint8_t *liv
     if (memcmp(live, routine->bytes + at, size) == 0)
         return false;
     for (size_t i = 0; i < size; i++)
-        if (live[i] != routine->bytes[at + i] && !is_in_port(routine, at + i))
+        if (live[i] != routine->bytes[at + i] && !is_in_slot(routine, at + i))
             return true;
     return false;
 }

@@ -134,7 +134,7 @@ static bool divert(struct tracee *tracee, const struct held_thread *thread,
 {
     const uint64_t ending[] = {INJECTION_MARK, thread->registers.rip};
     size_t size = offsetof(struct completion_frame, vectors) + (vectors + 1) * sizeof(struct iovec);
-    uint64_t address = thread->registers.rsp - TRACEE_RED_ZONE - size;
+    uint64_t address = thread->registers.rsp - ARCH_RED_ZONE - size;
     uint64_t first_vector = address + offsetof(struct completion_frame, vectors);
     uint64_t stub = tracee->stub - COMPLETION_STUB_SIZE;
     struct syscall_query query = {(long)call->orig_rax, "its call", .unknown = UINT_MAX,

@@ -120,7 +120,7 @@ int injection_begin(struct injection *injection, struct tracee *tracee, struct e
     assert(tracee->threads.count > 0 && thread->stopped);
     *injection = (struct injection){
         .tracee = tracee,
-        .address = thread->registers.rsp - TRACEE_RED_ZONE - sizeof(injection->frame),
+        .address = thread->registers.rsp - ARCH_RED_ZONE - sizeof(injection->frame),
     };
     return injection_find_room(tracee, thread->tid, err);
 }

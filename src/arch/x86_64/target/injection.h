@@ -14,6 +14,8 @@
 #include "target/ptrace/private.h"
 
 enum {
+    SYSCALL_INSTRUCTION_SIZE = 2,
+    USER_CODE_SEGMENT = 0x33,
     INJECTION_MAX_CALLS = 12,
     INJECTION_DATA_SIZE = 128,
     INJECTION_STUB_SIZE = 112,
