@@ -65,7 +65,7 @@ static const struct fetch *read_part(struct arena *arena, const struct piece *pi
     if (piece->fetch && from + size <= WORD_SIZE)
         return fetch_extend(arena, fetch_apply(arena, DIF_SRL, piece->fetch, 8 * from), size,
                             false);
-    if (from + size > piece->data.size)
+    if (!piece->data.data || from + size > piece->data.size)
         return NULL;
     memcpy(&constant, piece->data.data + from, size);
     return fetch_constant(arena, constant);

@@ -4,6 +4,7 @@
 
 #include "lang/match.h"
 #include "patch/errno_place.h"
+#include "providers/provider.h"
 #include "symbols/python.h"
 
 bool probe_has_program_errno(const struct probe *probe)
@@ -21,26 +22,34 @@ static struct answer find_errno(const struct probe *probe)
                          : (struct answer){type_basic(BASIC_INT), place.offset, NULL};
 }
 
-static struct answer find_python(const struct space *space)
+static struct answer find_python(const struct compiler *compiler, const struct probe *probe,
+                                 const char *name)
 {
-    struct python_layout layout;
+    const struct space *space =
+        probe && probe->space
+            ? probe->space
+            : catalog_find_process(compiler->setup.catalog, compiler->setup.target);
+    unsigned version;
+    uint64_t runtime = space ? python_find_runtime(space, &version) : 0;
 
-    return python_find_layout(space, &layout)
-               ? (struct answer){type_basic(BASIC_LONG), layout.main_interpreter, NULL}
-               : (struct answer){0};
+    if (!runtime)
+        return (struct answer){0};
+    return (struct answer){type_basic(BASIC_LONG), strcmp(name, "version") ? runtime : version,
+                           NULL};
 }
 
-static int ask_afresh(const struct script_oracle *oracle, const struct lookup *question,
+static int ask_afresh(const struct compiler *compiler, const struct lookup *question,
                       const struct probe *probe, struct answer *out, struct error *err)
 {
+    const struct script_oracle *oracle = &compiler->setup.oracle;
     void *context = oracle->context;
     const char *name = question->name;
 
     *out = (struct answer){0};
     if (question->kind == LOOKUP_ERRNO && probe_has_program_errno(probe))
         *out = find_errno(probe);
-    if (question->kind == LOOKUP_PYTHON && probe && probe->space)
-        *out = find_python(probe->space);
+    if (question->kind == LOOKUP_PYTHON)
+        *out = find_python(compiler, probe, name);
     if (question->kind == LOOKUP_TYPE && oracle->find_type)
         return oracle->find_type(context, probe, question->type_kind, name, &out->type, err);
     if (question->kind == LOOKUP_ENUMERATOR && oracle->find_enumerator)
@@ -70,9 +79,10 @@ static const char *name_question(const struct lookup *question)
     return others[question->kind];
 }
 
-static int ask(const struct script_oracle *oracle, const struct lookup *question,
+static int ask(const struct compiler *compiler, const struct lookup *question,
                const struct probe *probe, struct answer *out, struct error *err)
 {
+    const struct script_oracle *oracle = &compiler->setup.oracle;
     struct script_fact fact = {name_question(question), .name = question->name};
 
     if (oracle->recall && oracle->recall(oracle->context, probe, &fact)) {
@@ -80,7 +90,7 @@ static int ask(const struct script_oracle *oracle, const struct lookup *question
         return 0;
     }
 
-    int rc = ask_afresh(oracle, question, probe, out, err);
+    int rc = ask_afresh(compiler, question, probe, out, err);
     fact.type = out->type;
     fact.value = out->value;
     fact.base = out->base;
@@ -109,7 +119,7 @@ int lookup_ask(struct compiler *compiler, struct lookup question, struct answer 
     *out = (struct answer){0};
     if (compiler->lookups && !compiler->context.is_predefined && !note(compiler, question))
         return error_no_memory(err);
-    return ask(&compiler->setup.oracle, &question, match_current_probe(compiler), out, err);
+    return ask(compiler, &question, match_current_probe(compiler), out, err);
 }
 
 void lookup_append_answers(const struct compiler *compiler, const struct lookup *questions,
@@ -119,7 +129,7 @@ void lookup_append_answers(const struct compiler *compiler, const struct lookup 
         struct answer answer;
         struct error ignored; /* compiling the clause reports it, if it matters at this probe */
 
-        if (ask(&compiler->setup.oracle, one, probe, &answer, &ignored) < 0)
+        if (ask(compiler, one, probe, &answer, &ignored) < 0)
             answer = (struct answer){.value = UINT64_MAX};
         text_append(out, &answer, sizeof(answer));
     }

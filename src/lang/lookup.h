@@ -16,7 +16,7 @@ enum lookup_kind {
     LOOKUP_NEARBY, /* a type, or for TYPE_VOID an enumerator, in the probe's own source file */
     LOOKUP_ERRNO,  /* an int at this offset from the thread pointer, or a long that holds the offset
                     */
-    LOOKUP_PYTHON, /* a long if the probe's process has CPython, with an address in its state */
+    LOOKUP_PYTHON, /* "runtime" or "version", of the probe's process or else of the target */
 };
 
 struct lookup {

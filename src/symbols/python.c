@@ -53,21 +53,29 @@ unsigned python_minor_version(const struct object *object)
     return object_find_symbol(object, "PyCMethod_New") ? 9 : 0;
 }
 
-bool python_find_layout(const struct space *space, struct python_layout *out)
+uint64_t python_find_runtime(const struct space *space, unsigned *version)
 {
     for (size_t i = 0; i < space_object_count(space); i++) {
         const struct object *object = space_object(space, i);
         uint64_t runtime = object->is_gone ? 0 : object_find_symbol(object, "_PyRuntime");
-        unsigned index = runtime ? python_minor_version(object) - OLDEST : UINT32_MAX;
+
+        *version = runtime ? python_minor_version(object) : 0;
 
         /* A build without the global lock has larger objects. */
-        if (index < ARRAY_LENGTH(layouts) && !object_find_symbol(object, "_Py_DecRefShared")) {
-            *out = layouts[index];
-            out->main_interpreter += object_find_copy(object, "_PyRuntime") ?: runtime;
-            return true;
-        }
+        if (*version - OLDEST < ARRAY_LENGTH(layouts) &&
+            !object_find_symbol(object, "_Py_DecRefShared"))
+            return object_find_copy(object, "_PyRuntime") ?: runtime;
     }
-    return false;
+    return 0;
+}
+
+bool python_lay_out(uint64_t runtime, uint64_t version, struct python_layout *out)
+{
+    if (!runtime || version - OLDEST >= ARRAY_LENGTH(layouts))
+        return false;
+    *out = layouts[version - OLDEST];
+    out->main_interpreter += runtime;
+    return true;
 }
 
 uint64_t python_extra_semaphore(const struct object *object, const char *probe_name)

@@ -10,9 +10,11 @@
 /* The 3 of 3.11 goes without saying. Returns 0 if the object is not CPython, or is before 3.9. */
 unsigned python_minor_version(const struct object *object);
 
-/* Fills in all but `thread_pointer` and `room`. Fails unless the process has CPython 3.9 to 3.13.
- */
-bool python_find_layout(const struct space *space, struct python_layout *out);
+/* Returns the address of the state of CPython 3.9 to 3.13, and its minor version; or else 0. */
+uint64_t python_find_runtime(const struct space *space, unsigned *version);
+
+/* Fills in all but `thread_pointer` and `room`. Fails for a version that is not known. */
+bool python_lay_out(uint64_t runtime, uint64_t version, struct python_layout *out);
 
 /*
  * CPython 3.11 passes its function-entry probe on most calls only while its line probe is enabled

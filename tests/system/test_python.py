@@ -46,6 +46,13 @@ def test_each_process_has_its_own_python(dowse_once, script):
     assert CALLERS + IN_THREAD in python_stacks(done.stdout), done.stderr
 
 
+def test_python_frames_are_replayed(dowse_once, script):
+    folder = script.parent / "trace"
+    dowse_once.run("record", "-o", folder, "-qn", STACKS, "-c", f"{DEBIANS} -IS {script} 0")
+    done = dowse_once.run("replay", folder, "-qn", STACKS)
+    assert python_stacks(done.stdout) == [[*CALLERS, "<module>"], CALLERS + IN_THREAD], done.stderr
+
+
 def test_a_deep_python_stack_is_marked_as_cut(dowse_once, script):
     output = dowse_once.trace(STACKS, DEBIANS, "-IS", script, 900).output
     assert python_stacks(output)[0][:6] == [*CALLERS, "outer", "outer"]

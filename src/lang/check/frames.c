@@ -8,8 +8,6 @@
 #include "builtins/builtin.h"
 #include "dif/fetch.h"
 #include "lang/lookup.h"
-#include "lang/match.h"
-#include "providers/provider.h"
 #include "symbols/python.h"
 
 static struct expr *call_for_frames(struct compiler *compiler, const char *builtin,
@@ -35,6 +33,15 @@ static bool check_size(struct compiler *compiler, const struct node *call, uint3
     return size;
 }
 
+static uint64_t ask_of_python(struct compiler *compiler, const char *name)
+{
+    struct lookup question = {LOOKUP_PYTHON, .name = name};
+    struct answer answer;
+
+    compiler_accept(compiler, lookup_ask(compiler, question, &answer, compiler->err));
+    return answer.value;
+}
+
 /* Adds the Python frames to a user stack, if the process has any. */
 static struct expr *add_python_frames(struct compiler *compiler, struct expr *native,
                                       uint32_t count)
@@ -42,18 +49,9 @@ static struct expr *add_python_frames(struct compiler *compiler, struct expr *na
     uint64_t words[sizeof(struct python_layout) / sizeof(uint64_t)];
     const struct type *word = type_basic(BASIC_UNSIGNED_LONG);
     struct python_layout layout;
-    const struct probe *probe = match_current_probe(compiler);
-    const struct space *space =
-        probe && probe->space
-            ? probe->space
-            : catalog_find_process(compiler->setup.catalog, compiler->setup.target);
-    struct lookup question = {LOOKUP_PYTHON, .name = ""};
-    struct answer python;
 
-    /* To ask has the clause compiled anew for a process that gives another answer. */
-    if (!compiler_accept(compiler, lookup_ask(compiler, question, &python, compiler->err)))
-        return NULL;
-    if (!native || !space || !python_find_layout(space, &layout))
+    if (!native || !python_lay_out(ask_of_python(compiler, "runtime"),
+                                   ask_of_python(compiler, "version"), &layout))
         return native;
     layout.room = python_room(count);
     memcpy(words, &layout, sizeof(words));
