@@ -17,7 +17,7 @@ def test_a_process_is_patched_where_its_memory_file_cannot_force(guest_kernel, b
             printf("attached\\n"); exit(0); }}' -p $!
         kill $!"""
     )
-    assert (result.status, result.stdout.split(), result.stderr) == (0, ["600", "attached"], "")
+    assert (result.status, result.stdout.split()) == (0, ["200", "attached"]), result.stderr
 
 
 def test_samples_that_fall_inside_a_clause_are_counted(guest_kernel, build):

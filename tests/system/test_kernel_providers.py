@@ -28,13 +28,14 @@ def test_io_fires_in_the_issuer_and_names_the_file(watch):
             @[execname, args[2]->fi_pathname, args[2]->fi_fs, args[2]->fi_offset] =
                 sum(args[0]->b_bcount); }
         io:::start { sizes[args[0]->b_edev, args[0]->b_blkno, arg0] = args[0]->b_bcount + 1;
-            @["unfinished"] = sum(1); }
-        io:::done { @["unfinished"] = sum(-1); @["changed"] =
+            @all["unfinished"] = sum(1); }
+        io:::done { @all["unfinished"] = sum(-1); @all["changed"] =
             sum(sizes[args[0]->b_edev, args[0]->b_blkno, arg0] != args[0]->b_bcount + 1); }
         io:::done /args[2]->fi_fs == "ext4"/ {
-            @[args[2]->fi_mount, args[2]->fi_name] = sum(args[0]->b_bcount); }"""
+            @done[args[2]->fi_mount, args[2]->fi_name] = sum(args[0]->b_bcount); }"""
     raw = "dd if=/dev/zero of=/dev/vda bs=4k count=6 oflag=direct,dsync status=none"
-    counts = rows(watch("$work files; cd ..; umount disk; " + raw, ON_NEW_DISK, io=script)["io"])
+    workload = f"cd disk; $work files; cd ..; umount disk; {raw}"
+    counts = rows(watch(workload, f"{ON_NEW_DISK}; cd ..", io=script)["io"])
     assert counts == {
         ("system_work", "/work.d/disk/direct", "ext4", -1): 6 * 4096,
         ("system_work", "/work.d/disk/cached", "ext4", 3 * 4096): 2 * 4096,
@@ -56,15 +57,15 @@ def test_network_probes_follow_connections_and_datagrams(watch):
                     probename < "b" ? args[3]->tcps_lport : args[3]->tcps_rport] = count(); }
             tcp:::connect-request { first[args[4]->tcp_sport] = args[4]->tcp_seq; }
             tcp:::connect-established, tcp:::accept-established {
-                @[tcp_state_string[args[3]->tcps_state]] = sum(args[3]->tcps_local &&
+                @known[tcp_state_string[args[3]->tcps_state]] = sum(args[3]->tcps_local &&
                     (probename < "b" ? args[3]->tcps_irs == first[args[3]->tcps_rport]
                         : args[3]->tcps_iss == first[args[3]->tcps_lport])); }""",
         segments="""
             tcp:::send, tcp:::receive /args[4]->tcp_dport == 7001 || args[4]->tcp_sport == 7001/ {
                 @[probename, args[2]->ip_daddr, args[3]->tcps_lport == 7001] =
                     sum(args[2]->ip_plength - args[4]->tcp_offset); }
-            tcp:::send, tcp:::receive { @[probename] = sum(1); }
-            tcp:::send { @["again"] = sum(args[3]->tcps_retransmit); }""",
+            tcp:::send, tcp:::receive { @all[probename] = sum(1); }
+            tcp:::send { @all["again"] = sum(args[3]->tcps_retransmit); }""",
         states="""tcp:::state-change /args[3]->tcps_rport == 7002/ {
             @[tcp_state_string[args[5]->tcps_state], tcp_state_string[args[3]->tcps_state]] =
                 count(); }""",
@@ -73,7 +74,7 @@ def test_network_probes_follow_connections_and_datagrams(watch):
                 args[4]->udp_dport] = sum(args[4]->udp_length); }""",
         ip="""ip:::send, ip:::receive {
             this->protocol = args[4]->ipv4_hdr ? args[4]->ipv4_protostr : args[5]->ipv6_nextstr;
-            @[probename, this->protocol] = sum(1);
+            @all[probename, this->protocol] = sum(1);
             if (this->protocol == "UDP")
                 @[probename, args[3]->if_name, args[3]->if_local, args[4]->ipv4_saddr,
                     args[5]->ipv6_daddr] = sum(args[2]->ip_plength); }""",

@@ -164,8 +164,11 @@ static void emit_value(struct ebpf_code *code, struct translation *translation,
 static void emit_wait_call(struct ebpf_code *code, const struct translation *translation,
                            const char *function)
 {
+    /* To the verifier, a function's own word is a pointer, and only a copy is a number. */
+    ebpf_alu(code, BPF_MOV, BPF_REG_3, EBPF_CONTEXT);
+    registers_read(code, BPF_FUNC_probe_read_kernel, WORD_SIZE);
+    ebpf_alu(code, BPF_MOV, BPF_REG_2, BPF_REG_0);
     ebpf_set(code, BPF_REG_1, translation->probe->id);
-    ebpf_load(code, WORD_SIZE, BPF_REG_2, EBPF_CONTEXT, 0);
     if (translation->word_count > 1)
         ebpf_load(code, sizeof(uint32_t), BPF_REG_3, EBPF_CONTEXT, WORD_SIZE);
     else
