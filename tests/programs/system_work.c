@@ -264,6 +264,7 @@ static void *write_to_device(void *device)
     pthread_barrier_wait(&together);
     for (int i = 0; i < 10; i++)
         CHECK(write(*(int *)device, block, PAGE));
+    pthread_barrier_wait(&together); /* a lone thread would not need the lock */
     return NULL;
 }
 

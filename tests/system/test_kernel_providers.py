@@ -121,7 +121,7 @@ def test_lockstat_sees_locks_taken_given_and_waited_for(watch):
             if (probename == "adaptive-block") @["waited"] = sum(arg1 > 0 && arg1 < elapsed); }}""",
     )
     counts = Counter(rows(shown["mutex"]))
-    assert counts["adaptive-acquire"] == counts["adaptive-release"] == 20
+    assert counts["adaptive-acquire"] == counts["adaptive-release"] == 20, counts
     assert counts["adaptive-block"] == counts["waited"] > 0
 
 
