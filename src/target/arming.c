@@ -135,7 +135,7 @@ static int add_at_exec(struct tree *tree, int pid, int named_pid, struct tracee 
 
     if (rc == 0)
         rc = target_adopt(held, out, err);
-    if (rc < 0)
+    if (rc != 0)
         return rc;
     (*out)->named_pid = named_pid;
     (*out)->stage = stage_at_exec(pid);

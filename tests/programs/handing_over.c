@@ -23,7 +23,7 @@ static void *hand_over(void *argument)
     if (strcmp(argv[1], "exec") == 0)
         execl(argv[0], argv[0], "again", NULL);
     if (fork() == 0)
-        _exit(work(2) != work(2));
+        _exit(work(2) + work(2) != 4);
     wait(NULL);
     return NULL;
 }
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 
     REQUIRE(argc == 2);
     if (strcmp(argv[1], "again") == 0)
-        return work(2) != work(2);
+        return work(2) + work(2) != 4;
     work(1);
     REQUIRE(pthread_create(&thread, NULL, hand_over, argv) == 0);
     return pthread_join(thread, NULL);

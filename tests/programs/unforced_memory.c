@@ -42,18 +42,18 @@ static ssize_t transfer(long call, int pid, const void *data, size_t size, off_t
     return done;
 }
 
-ssize_t pread64(int descriptor, void *data, size_t size, off_t offset)
+ssize_t pread64(int fd, void *buf, size_t nbytes, off_t offset)
 {
-    ssize_t done = syscall(SYS_pread64, descriptor, data, size, offset);
-    int pid = done > 0 ? owner_of(descriptor) : 0;
+    ssize_t done = syscall(SYS_pread64, fd, buf, nbytes, offset);
+    int pid = done > 0 ? owner_of(fd) : 0;
 
-    return pid ? transfer(SYS_process_vm_readv, pid, data, size, offset) : done;
+    return pid ? transfer(SYS_process_vm_readv, pid, buf, nbytes, offset) : done;
 }
 
-ssize_t pwrite64(int descriptor, const void *data, size_t size, off_t offset)
+ssize_t pwrite64(int fd, const void *buf, size_t n, off_t offset)
 {
-    int pid = owner_of(descriptor);
+    int pid = owner_of(fd);
 
-    return pid ? transfer(SYS_process_vm_writev, pid, data, size, offset)
-               : syscall(SYS_pwrite64, descriptor, data, size, offset);
+    return pid ? transfer(SYS_process_vm_writev, pid, buf, n, offset)
+               : syscall(SYS_pwrite64, fd, buf, n, offset);
 }

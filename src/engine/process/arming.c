@@ -46,24 +46,54 @@ int traced_reserve_once(struct traced *traced, uint64_t hash, size_t size, uint6
     return rc < 0 ? rc : 1;
 }
 
-static int map_areas(struct sites *sites, struct error *err)
+/* The areas that have no choice of place. They come first. */
+static size_t count_fixed_areas(struct plan *plan)
+{
+    size_t count;
+    const struct plan_area *areas = plan_areas(plan, &count);
+    size_t fixed = 0;
+
+    while (fixed < count && areas[fixed].highest - areas[fixed].lowest == areas[fixed].size)
+        fixed++;
+    return fixed;
+}
+
+/* A repeated plan may need a place that this process has given to something else. */
+static int map_areas(struct sites *sites, size_t first, size_t end, struct error *err)
 {
     size_t count;
     struct plan_area *areas = plan_areas(sites->plan, &count);
-    struct tracee_mapping *mappings = calloc(count + 1, sizeof(*mappings));
+
+    if (first == end)
+        return 0;
+
+    struct tracee_mapping *mappings = calloc(end - first, sizeof(*mappings));
 
     if (!mappings)
         return error_no_memory(err);
-    for (size_t i = 0; i < count; i++)
-        mappings[i] = (struct tracee_mapping){areas[i].lowest, areas[i].highest, areas[i].size,
-                                              .protection = PROT_READ | PROT_EXEC};
+    for (size_t i = first; i < end; i++)
+        mappings[i - first] = (struct tracee_mapping){
+            areas[i].lowest, areas[i].highest, areas[i].size, .protection = PROT_READ | PROT_EXEC};
 
-    int rc = tracee_map(target_tracee(sites->traced->target), mappings, count, err);
+    int rc = tracee_map(target_tracee(sites->traced->target), mappings, end - first, err);
 
-    for (size_t i = 0; i < count; i++)
-        areas[i].address = mappings[i].address;
+    for (size_t i = first; i < end; i++)
+        areas[i].address = mappings[i - first].address;
     free(mappings);
-    return rc;
+    if (rc == 0)
+        sites->unlisted_areas = end;
+    return rc == -EEXIST && sites->repeats_plan ? -ERESTART : rc;
+}
+
+static void unmap_unlisted_areas(struct sites *sites)
+{
+    struct tracee *tracee = target_tracee(sites->traced->target);
+    size_t count;
+    const struct plan_area *areas = plan_areas(sites->plan, &count);
+    struct error ignored;
+
+    for (size_t i = 0; i < sites->unlisted_areas && tracee_hold_one(tracee, &ignored) == 0; i++)
+        tracee_unmap(tracee, areas[i].address, areas[i].size, &ignored);
 }
 
 static int write_code(struct sites *sites, uint64_t image_address, bool has_image,
@@ -82,6 +112,8 @@ static int write_code(struct sites *sites, uint64_t image_address, bool has_imag
 
     if (rc == 0)
         rc = ledger_note_plan(&ledger, sites->plan, err);
+    if (rc == 0)
+        sites->unlisted_areas = 0;
     if (rc == 0 && !has_image)
         rc = image_finish(sites->image, image_address, err);
     if (rc == 0 && !has_image)
@@ -144,7 +176,9 @@ static int install_hooks(struct sites *sites, struct error *err)
     const struct text *image = &sites->image->bytes;
     uint64_t image_address = 0;
     size_t count;
+    size_t area_count;
 
+    plan_areas(sites->plan, &area_count);
     plan_hooks(sites->plan, &count);
     if (!count)
         return 0;
@@ -160,10 +194,7 @@ static int install_hooks(struct sites *sites, struct error *err)
     bool has_image = rc == 0;
 
     if (rc >= 0)
-        rc = map_areas(sites, err);
-    /* Where a plan has no choice of place, this process may have something else. */
-    if (rc == -EEXIST && sites->repeats_plan)
-        rc = -ERESTART;
+        rc = map_areas(sites, sites->unlisted_areas, area_count, err);
     if (rc < 0 && !has_image && image_address)
         sites->traced->stored.count--;
     let_run(sites->traced);
@@ -191,6 +222,9 @@ static int install(struct sites *sites, struct error *err)
         sites->usage |= image->probes.items[PROBE_ID_ERROR].usage;
     traced->installed.usage |= sites->usage;
     rc = plan_finish(sites->plan, err);
+    /* The kernel could put dowse's other mappings just there. */
+    if (rc == 0)
+        rc = map_areas(sites, 0, count_fixed_areas(sites->plan), err);
     if (rc == 0 && !traced->installed.agent.blob)
         rc = traced_inject(traced, err);
     let_run(traced);
@@ -201,6 +235,7 @@ static int install(struct sites *sites, struct error *err)
         rc = install_hooks(sites, err);
     if (rc == 0 && sites->keeps_map && !traced->installed.memory_map)
         rc = direct_reads_start(traced, err);
+    unmap_unlisted_areas(sites);
     return rc;
 }
 

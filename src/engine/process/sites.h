@@ -29,10 +29,11 @@ struct sites {
     struct image_builder *image;
     struct map functions; /* struct hook_uses by address */
     struct map points;
-    unsigned usage;      /* of every clause that has a site */
-    size_t first_object; /* earlier ones are armed already */
-    bool repeats_plan;   /* an earlier process's, whose skipped probes have been named */
-    bool keeps_map;      /* the process has a memory map, or is to get one */
+    unsigned usage;        /* of every clause that has a site */
+    size_t first_object;   /* earlier ones are armed already */
+    size_t unlisted_areas; /* the first of the plan, which are mapped but not yet in the ledger */
+    bool repeats_plan;     /* an earlier process's, whose skipped probes have been named */
+    bool keeps_map;        /* the process has a memory map, or is to get one */
     semaphore_list semaphores;
 };
 
