@@ -71,7 +71,7 @@ static inline struct real_parts real_unpack(uint64_t bits, struct real_format fo
 /* Rounds to the nearest number of the format, and a tie to the even one. */
 static inline uint64_t real_pack(struct real_parts parts, struct real_format format)
 {
-    uint64_t sign = parts.is_negative << (format.exponent + format.fraction);
+    uint64_t sign = parts.is_negative * (UINT64_C(1) << (format.exponent + format.fraction));
     int64_t largest = (INT64_C(1) << format.exponent) - 1;
 
     parts = real_normalise(parts);

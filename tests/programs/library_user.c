@@ -258,7 +258,7 @@ static void mistakes(char **words)
     MUST(dowse, dowse_add_script(dowse, bad, "bad.d"));
     MUST(dowse, dowse_add_argument(dowse, "1"));
     show_failure(dowse, dowse_compile(dowse));
-    REQUIRE(dowse_get_option(dowse, "strsize", &size) == 0 && size == 256);
+    REQUIRE(dowse_get_option(dowse, "strsize", &size) == 0 && size == 4096);
     REQUIRE(dowse_get_option(dowse, "bufsize", &size) == 0 && size == 1 << 20);
     REQUIRE(dowse_add_script(dowse, COUNT_STEPS " tick-1s { n++; }", NULL) == 0);
     start(dowse);

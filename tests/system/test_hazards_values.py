@@ -31,7 +31,7 @@ def shown(dowse, build, kind, flags=()):
         ("unterminated", ["fault"]),
         ("unmapped", ["still here", "fault"]),
         ("wild", ["fault"] * 4),
-        ("long", ["x" * 256]),
+        ("long", ["x" * 4096]),
     ],
 )
 def test_string_is_read_or_faults(dowse, build, kind, strings):

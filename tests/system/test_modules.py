@@ -43,7 +43,7 @@ VALUES = {
     "shapes::sum(1, 2, 3, 4)": "1234",
     "shapes::narrow(0x180)": "-128",
     "shapes::wrap(\"<\", '-', 3, \"ab>c\")": "<--->c",
-    "strlen(shapes::wrap(\"\", '-', 1000, \">\"))": "256",
+    "strlen(shapes::wrap(\"\", '-', 5000, \">\"))": "4096",
     'shapes::second(NULL, "b")': "b",
     'shapes::second("a", NULL) == NULL': "1",
     "shapes::peek(&list[1])": "2",

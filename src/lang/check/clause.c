@@ -82,7 +82,7 @@ static struct expr *check_if(struct compiler *compiler, const struct node *node)
             continue;
         }
         statement = expr_add(compiler, statement, checked);
-        if (statement && is_condition) {
+        if (statement && checked && is_condition) {
             is_decided = checked->kind == EXPR_INTEGER && checked->value;
             statement = expr_add(compiler, statement, check_statement(compiler, part = part->next));
         }

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "builtins/builtin.h"
+
 enum {
     LEAST_RECORDED = 1024, /* as setopt() may raise a smaller printsize later */
     PARTS_FOR_A_VALUE = 3,
@@ -122,6 +124,18 @@ static struct expr *unless_null(struct compiler *compiler, const struct node *po
                     expr_string(compiler, otherwise, pointer->location));
 }
 
+/* One bad pointer must not cost the whole line. */
+static struct expr *read_if_possible(struct compiler *compiler, struct expr *pointer)
+{
+    struct location location = pointer->location;
+    struct expr *call = expr_wrap(compiler, EXPR_CALL, compiler->string_type,
+                                  convert(compiler, pointer, type_basic(BASIC_UNSIGNED_LONG)));
+
+    if (call)
+        call->value = (uint64_t)builtin_find("trycopyinstr", 2);
+    return expr_add(compiler, call, expr_string(compiler, "<unreadable>", location));
+}
+
 static void line_add_argument(struct line *line, const struct node *node)
 {
     struct compiler *compiler = line->compiler;
@@ -137,8 +151,7 @@ static void line_add_argument(struct line *line, const struct node *node)
         struct location location = node->location;
 
         line_add(line, 's', unless_null(compiler, node, expr_string(compiler, "\"", location), ""));
-        line_add(line, 'S',
-                 unless_null(compiler, node, convert_to_string(compiler, value), "NULL"));
+        line_add(line, 'S', unless_null(compiler, node, read_if_possible(compiler, value), "NULL"));
         line_add(line, 's', unless_null(compiler, node, expr_string(compiler, "\"", location), ""));
     } else {
         line_add_value(line, value);

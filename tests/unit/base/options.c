@@ -21,7 +21,7 @@ static void values_are_read_by_kind(void **state)
     struct options options;
 
     options_init(&options);
-    assert_int_equal(options.strsize, 256);
+    assert_int_equal(options.strsize, 4096);
     assert_int_equal(set(&options, "bufsize", "3M"), 0);
     assert_int_equal(options.bufsize, 3 << 20);
     assert_int_equal(set(&options, "strsize", "0x40"), 0);
