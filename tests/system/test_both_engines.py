@@ -85,7 +85,7 @@ SAME_ANSWERS = {
         syscall::getsid:entry, pid$target::handle:return /pid == $target/ { @ = count(); }
         syscall::getppid:entry /pid == $target && arg0 == 10/ { exit(0); }""",
     "all calls, though the agent makes its own": """
-        pid$target::handle:entry { @["name", copyinstr(arg1)] = count(); }
+        pid$target::handle:entry { @["name", copyinstr(arg1)] = count(); n = uid + ppid; }
         syscall::: /pid == $target/ { @[probefunc, probename] = count(); }""",
     "the keys of both engines": """
         pid$target::handle:entry { @[ufunc(ucaller)] = count(); }
