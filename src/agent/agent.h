@@ -113,7 +113,7 @@ struct agent_threads {
     bool traced;
     /*
      * Every thread's FS base points at a word that holds it, as the ABI says. Reading that word is
-     * several nanoseconds quicker than rdfsbase, but would fault in a thread with no TLS.
+     * several nanoseconds quicker than asking, but would fault in a thread with no TLS.
      */
     bool trusts_fs;
     _Alignas(64) uint32_t reap_cursor;
@@ -125,9 +125,9 @@ struct agent_threads {
 struct agent_process {
     struct environment environment;
     struct agent_threads *threads;
-    uint32_t inner_pid;  /* what getpid() returns */
-    uint32_t tid_offset; /* of the id in a thread's control block; 0 if unknown */
-    bool has_rdfsbase;
+    uint32_t inner_pid;    /* what getpid() returns */
+    uint32_t tid_offset;   /* of the id in a thread's control block; 0 if unknown */
+    bool may_read_pointer; /* an instruction gives the thread pointer */
     bool may_call_membarrier;
     bool may_trust_fs;      /* once a thread has shown that the C library has set it up */
     bool follows;           /* children are traced too */

@@ -1,6 +1,5 @@
 #include "agent/threads.h"
 
-#include <asm/prctl.h>
 #include <errno.h>
 #include <string.h>
 
@@ -246,10 +245,8 @@ uint64_t threads_pointer(const struct agent_process *process)
 
     if (load_relaxed(&process->threads->trusts_fs))
         return threads_own_word();
-    if (process->has_rdfsbase)
-        __asm__ volatile("rdfsbase %0" : "=r"(pointer));
-    else if (process->environment.system_calls)
-        system_call(SYS_arch_prctl, ARCH_GET_FS, (uintptr_t)&pointer);
+    if (process->may_read_pointer || process->environment.system_calls)
+        pointer = system_thread_pointer(process->may_read_pointer);
     return pointer;
 }
 

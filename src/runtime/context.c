@@ -8,21 +8,6 @@
 #include "runtime/firing.h"
 #include "runtime/table.h"
 
-/* The words of struct user_regs_struct that follow struct cpu_registers. */
-enum {
-    UREG_RIP = 16,
-    UREG_CS,
-    UREG_FLAGS,
-    UREG_RSP,
-    UREG_SS,
-    UREG_FS_BASE,
-    UREG_COUNT = 27
-};
-enum {
-    USER_CODE_SEGMENT = 0x33,
-    USER_STACK_SEGMENT = 0x2b
-};
-
 void firing_adopt(struct firing *firing, const struct environment *environment, uint32_t pid,
                   uint32_t tid)
 {
@@ -159,52 +144,15 @@ static uint64_t entry_word(struct firing *firing, uint64_t index)
 
 static uint64_t user_register(const struct firing *firing, uint64_t index)
 {
-    uint64_t value = 0;
-
     if (!firing->cpu)
         return 0;
-    switch (index) {
-    case UREG_RIP:
-        return firing->pc;
-    case UREG_CS:
-        return USER_CODE_SEGMENT;
-    case UREG_RSP:
+    if (index == arch_saved_index(ARCH_STACK_POINTER))
         return firing->stack_pointer;
-    case UREG_SS:
-        return USER_STACK_SEGMENT;
-    case UREG_FS_BASE:
+    if (index == ARCH_SAVED_PC)
+        return firing->pc;
+    if (index == ARCH_SAVED_THREAD_POINTER)
         return firing->thread_pointer;
-    default:
-        if (index < sizeof(*firing->cpu) / sizeof(value))
-            memcpy(&value, (const uint8_t *)firing->cpu + index * sizeof(value), sizeof(value));
-        return value;
-    }
-}
-
-/* The agent never changes a vector register, so they still hold the program's values. */
-static uint64_t vector_register(unsigned index)
-{
-    uint64_t value = 0;
-
-#ifdef __x86_64__
-#define READ(n)       \
-    if (index == (n)) \
-    __asm__ volatile("movq %%xmm" #n ", %0" : "=r"(value))
-#define READ_FOUR(a, b, c, d) \
-    READ(a);                  \
-    READ(b);                  \
-    READ(c);                  \
-    READ(d)
-    READ_FOUR(0, 1, 2, 3);
-    READ_FOUR(4, 5, 6, 7);
-    READ_FOUR(8, 9, 10, 11);
-    READ_FOUR(12, 13, 14, 15);
-#undef READ_FOUR
-#undef READ
-#else
-    (void)index;
-#endif
-    return value;
+    return index < ARCH_HOOK_SAVES ? firing->cpu->words[index] : arch_fixed_saved_word(index);
 }
 
 static uint64_t program_register(struct firing *firing, unsigned number)
@@ -212,7 +160,7 @@ static uint64_t program_register(struct firing *firing, unsigned number)
     if (!firing_is_live(firing))
         return 0;
     return number < ARCH_GENERAL_REGISTERS ? user_register(firing, arch_saved_index(number))
-                                           : vector_register(number - ARCH_FIRST_VECTOR);
+                                           : system_vector_register(number - ARCH_FIRST_VECTOR);
 }
 
 uint64_t firing_array(struct firing *firing, enum dif_array array, uint64_t index)
@@ -221,7 +169,7 @@ uint64_t firing_array(struct firing *firing, enum dif_array array, uint64_t inde
     case DIF_ARRAY_ARGUMENTS:
         return in_bounds(firing, index, ARGUMENT_WORDS) ? argument(firing, index) : 0;
     case DIF_ARRAY_UREGS:
-        return firing_is_live(firing) && in_bounds(firing, index, UREG_COUNT)
+        return firing_is_live(firing) && in_bounds(firing, index, ARCH_UREGS)
                    ? user_register(firing, index)
                    : 0;
     case DIF_ARRAY_FLOATS:
@@ -239,15 +187,6 @@ uint64_t firing_array(struct firing *firing, enum dif_array array, uint64_t inde
 static uint64_t identity(const struct firing *firing, int64_t number, uint32_t at_start)
 {
     return firing->environment->system_calls ? (uint64_t)system_call(number, 0) : at_start;
-}
-
-static uint64_t program_errno(const struct firing *firing)
-{
-    int64_t offset = firing->environment->errno_offset;
-
-    if (!offset || !firing->thread_pointer)
-        return 0;
-    return (uint64_t)(int64_t) * (const int *)(firing->thread_pointer + (uint64_t)offset);
 }
 
 static uint64_t user_caller(struct firing *firing)
@@ -312,7 +251,7 @@ uint64_t firing_variable(struct firing *firing, enum variable_id id)
     case VARIABLE_EXECNAME:
         return address_make(REGION_CONTEXT, 0);
     case VARIABLE_ERRNO:
-        return program_errno(firing);
+        return 0;
     case VARIABLE_CPU:
         return environment->is_replay ? environment->recorded_cpu
                                       : system_cpu(environment->has_rdpid);

@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "arch/arch.h"
 #include "runtime/image.h"
 #include "runtime/pool.h"
 #include "runtime/ring.h"
@@ -44,7 +45,6 @@ struct environment {
     bool has_recorded_errno;
     int32_t recorded_errno;
     uint32_t recorded_cpu;
-    int64_t errno_offset; /* from the thread pointer; 0 if unknown */
     char execname[EXECNAME_SIZE];
     uint64_t cgroup_id;
     char cgroup_path[512];
@@ -76,9 +76,9 @@ struct own_stack {
     uint64_t floor; /* nothing below this is part of it */
 };
 
-/* The general registers, in the order of struct user_regs_struct. */
+/* The program's general registers, as a hook saves them; see arch_saved_index. */
 struct cpu_registers {
-    uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+    uint64_t words[ARCH_HOOK_SAVES];
 };
 
 /* What a return probe knows of its call's entry. */
@@ -120,7 +120,7 @@ struct firing {
     const uint8_t *event;
     uint32_t event_size;
     bool lacks_result; /* a return probe fires at a jump that cannot be followed */
-    bool is_at_point;  /* and not where rsp points at a return address */
+    bool is_at_point;  /* and not at an entry or a return */
     uint64_t floats[FLOAT_WORDS];
 
     /* The running clause. */

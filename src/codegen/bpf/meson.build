@@ -1,7 +1,7 @@
 libraries += dependency('libbpf', version: '>= 1.1')
 
 # One unit, so that everything but an ENTRY can be inlined. call.c comes last, as it calls the rest.
-runtime_parts = files('../../runtime/bpf/probe.h') + portable_builtins + files(
+runtime_parts = files('../../runtime/bpf/common.h') + portable_builtins + files(
   '../../runtime/buckets.c',
   '../../runtime/bpf/aggregate.c',
   '../../runtime/bpf/builtins.c',

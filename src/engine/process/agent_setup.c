@@ -91,29 +91,6 @@ static uint32_t find_tid_offset(struct space *space)
     return GLIBC_TID_OFFSET;
 }
 
-/* __errno_location starts by loading errno's offset: from the GOT, or in a static program, itself.
- */
-static int64_t find_errno_offset(struct space *space)
-{
-    static const uint8_t end_branch[] = {0xf3, 0x0f, 0x1e, 0xfa};
-    uint64_t address = space_find_symbol(space, "__errno_location");
-    uint8_t code[sizeof(end_branch) + 7];
-    int64_t offset = 0;
-    int32_t operand;
-
-    if (!address || space_read(space, address, code, sizeof(code)) < 0)
-        return 0;
-
-    size_t at = memcmp(code, end_branch, sizeof(end_branch)) ? 0 : sizeof(end_branch);
-
-    memcpy(&operand, code + at + 3, sizeof(operand));
-    if (!memcmp(code + at, "\x48\xc7\xc0", 3)) /* mov rax, imm32 */
-        return operand;
-    if (!memcmp(code + at, "\x48\x8b\x05", 3)) /* mov rax, [rip + disp32] */
-        space_read(space, address + at + 7 + (uint64_t)operand, &offset, sizeof(offset));
-    return offset;
-}
-
 static struct mapped_range find_main_stack(int pid)
 {
     struct mapped_range stack = {0};
@@ -137,7 +114,7 @@ static bool may_trust_fs(struct traced *traced)
     struct space *space = target_space(traced->target);
 
     for (size_t i = 0; !traced->is_new && i < tracee_thread_count(tracee); i++) {
-        uint64_t base = tracee_thread(tracee, i).fs_base;
+        uint64_t base = tracee_thread(tracee, i).thread_pointer;
         uint64_t held = 0;
 
         if (space_read(space, base, &held, sizeof(held)) < 0 || held != base)
@@ -169,7 +146,6 @@ static uint64_t find_clock(const struct traced *traced)
 static void describe(struct traced *traced, bool system_calls, struct agent_process *process)
 {
     struct environment *environment = &process->environment;
-    struct space *space = target_space(traced->target);
     int pid = target_pid(traced->target);
     uint8_t *pool = environment->pool;
 
@@ -180,12 +156,11 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     environment->read_clock = (clock_reader *)find_clock(traced);
     environment->space = traced->space_number;
     environment->system_calls = system_calls;
-    environment->errno_offset = find_errno_offset(space);
     environment->main_stack = find_main_stack(pid);
     process->threads = (void *)traced->installed.agent.threads;
     process->inner_pid = (uint32_t)tracee_inner_pid(target_tracee(traced->target));
     process->tid_offset = traced->installed.agent.tid_offset;
-    process->has_rdfsbase = getauxval(AT_HWCAP2) & HWCAP2_HAS_FSGSBASE;
+    process->may_read_pointer = getauxval(AT_HWCAP2) & HWCAP2_HAS_FSGSBASE;
     process->may_trust_fs = may_trust_fs(traced);
     process->may_call_membarrier = tracee_permits(target_tracee(traced->target), SYS_membarrier,
                                                   "membarrier", &(struct error){0}) == 0;

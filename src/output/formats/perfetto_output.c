@@ -19,7 +19,7 @@ enum {
 /* Readers take microseconds as doubles, which past this lose nanoseconds and misplace slices. */
 #define LATEST_EXACT_TIME (UINT64_C(1) << 52)
 
-struct event {
+struct timeline_item {
     const struct probe *probe;
     uint64_t timestamp;
     size_t actions; /* where they start in its thread's text */
@@ -28,8 +28,8 @@ struct event {
 struct thread {
     uint32_t pid;
     uint32_t tid;
-    VECTOR(struct event) calls; /* that are open */
-    struct text actions;        /* of each call in turn, each with a NUL */
+    VECTOR(struct timeline_item) calls; /* that are open */
+    struct text actions;                /* of each call in turn, each with a NUL */
     const struct probe *last_probe;
     uint32_t last_epid;
 };
@@ -73,8 +73,8 @@ static struct text *begin_event(struct perfetto_output *perfetto, const char *na
 }
 
 static struct text *begin_thread_event(struct perfetto_output *perfetto,
-                                       const struct thread *thread, const struct event *event,
-                                       const char *name)
+                                       const struct thread *thread,
+                                       const struct timeline_item *event, const char *name)
 {
     const struct probe *probe = event->probe;
     struct text *out = begin_event(perfetto, name, *probe->module ? probe->module : probe->provider,
@@ -85,7 +85,7 @@ static struct text *begin_thread_event(struct perfetto_output *perfetto,
 }
 
 static void write_instant(struct perfetto_output *perfetto, const struct thread *thread,
-                          const struct event *event, const char *actions)
+                          const struct timeline_item *event, const char *actions)
 {
     const struct probe *probe = event->probe;
     struct text *name = &perfetto->scratch;
@@ -123,7 +123,8 @@ static void abandon_oldest_calls(struct perfetto_output *perfetto, struct thread
     memmove(thread->actions.data, thread->actions.data + size, thread->actions.length);
 }
 
-static void open_call(struct perfetto_output *perfetto, struct thread *thread, struct event event)
+static void open_call(struct perfetto_output *perfetto, struct thread *thread,
+                      struct timeline_item event)
 {
     if (thread->calls.count == MOST_OPEN_CALLS && !thread->actions.failed)
         abandon_oldest_calls(perfetto, thread);
@@ -139,10 +140,11 @@ static bool is_same_function(const struct probe *a, const struct probe *b)
 }
 
 /* Returns false if no such call is open. */
-static bool close_call(struct perfetto_output *perfetto, struct thread *thread, struct event event)
+static bool close_call(struct perfetto_output *perfetto, struct thread *thread,
+                       struct timeline_item event)
 {
     size_t count = thread->calls.count;
-    const struct event *entry;
+    const struct timeline_item *entry;
     struct text *out;
 
     while (count > 0 && !is_same_function(thread->calls.items[count - 1].probe, event.probe))
@@ -209,7 +211,7 @@ static void end_record(struct output *output)
 {
     struct perfetto_output *perfetto = (struct perfetto_output *)output;
     const struct record *record = perfetto->record;
-    struct event event = {perfetto->probe, record->timestamp, 0};
+    struct timeline_item event = {perfetto->probe, record->timestamp, 0};
     struct thread *thread = thread_of(perfetto, record);
     bool is_first_clause;
 

@@ -136,7 +136,7 @@ static bool is_sound(const struct dowse_tp_field *field, uint32_t fixed_size)
 }
 
 static int read_fields(const struct description *class, size_t at, struct arena *arena,
-                       struct event *event)
+                       struct event_description *event)
 {
     struct event_field *fields = arena_array(arena, class->head.item_count + 1, sizeof(*fields));
 
@@ -166,7 +166,7 @@ static int read_fields(const struct description *class, size_t at, struct arena 
 }
 
 int event_read(const struct object *object, const struct event_site *site, struct arena *arena,
-               struct event *event)
+               struct event_description *event)
 {
     struct description found;
     struct text print = {0};

@@ -35,7 +35,7 @@ struct event_problem {
     bool is_reported;
 };
 
-struct event {
+struct event_description {
     struct signature signature; /* first, so that its print_event finds the rest */
     const struct event_field *fields;
     size_t field_count;
@@ -73,7 +73,7 @@ bool event_next_description(struct bytes *section, enum dowse_tp_magic magic,
 
 /* Fills in all but the signature. Returns 0, -ENOMEM, or -EPROTO if the file is damaged. */
 int event_read(const struct object *object, const struct event_site *site, struct arena *arena,
-               struct event *event);
+               struct event_description *event);
 
 /* spelling.c */
 
@@ -93,7 +93,7 @@ void event_unquote(const char *text, struct text *out);
 /* print.c */
 
 /* Sets the pieces, once the rest is set. Returns 0 or -ENOMEM. */
-int event_prepare_print(struct event *event, struct arena *arena);
+int event_prepare_print(struct event_description *event, struct arena *arena);
 
 /* Prints by TP_printk; or as name=value, if that needs something that was not recorded. */
 void event_print(const struct signature *signature, const void *data, size_t size,

@@ -130,7 +130,7 @@ static const struct expression *make_constant(struct expression_parser *parser,
 
 static const struct expression *parse_field(struct expression_parser *parser)
 {
-    const struct event *event = parser->event;
+    const struct event_description *event = parser->event;
 
     for (size_t i = 0; i < event->field_count; i++)
         if (accept(parser, event->fields[i].name))

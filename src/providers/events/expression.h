@@ -43,11 +43,11 @@ struct expression {
 /* Parsing (expression.c). The trees live in the arena, and have their constants folded. */
 
 struct expression_parser {
-    const struct event *event;
+    const struct event_description *event;
     const char *cursor;
     struct arena *arena;
     unsigned depth;
-    uint64_t dumped;        /* as in struct event */
+    uint64_t dumped;        /* as in struct event_description */
     bool failed;            /* the text was not understood */
     const char *stopped_at; /* where that was found */
     bool reads_program;     /* it was understood, but follows a pointer that leaves the event */

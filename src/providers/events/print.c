@@ -104,7 +104,7 @@ static bool lacks_arguments(const struct cutter *cutter)
 }
 
 /* Sets the event's pieces if all is understood. */
-static void cut_format(struct event *event, struct cutter *cutter)
+static void cut_format(struct event_description *event, struct cutter *cutter)
 {
     struct expression_parser *parser = &cutter->parser;
     VECTOR(struct event_piece) pieces = {0};
@@ -153,7 +153,7 @@ static void explain(const struct cutter *cutter, struct event_problem *problem)
                  "it reads the program's memory through a pointer%s", advice);
 }
 
-int event_prepare_print(struct event *event, struct arena *arena)
+int event_prepare_print(struct event_description *event, struct arena *arena)
 {
     struct cutter cutter = {
         .parser = {event, event->print + strspn(event->print, " "), .arena = arena}};
@@ -170,7 +170,7 @@ int event_prepare_print(struct event *event, struct arena *arena)
     explain(&cutter, event->problem);
     if (format && !cutter.unknown && !parser->out_of_memory &&
         (parser->failed || parser->reads_program)) {
-        struct event helped = *event;
+        struct event_description helped = *event;
 
         cutter = (struct cutter){{event, "", .arena = arena}, format, .takes_values = true};
         cut_format(&helped, &cutter);
@@ -327,7 +327,8 @@ static void put_field(const struct event_field *field, struct operand value, str
     }
 }
 
-static struct bytes find_values(const struct event *event, const uint8_t *data, size_t size)
+static struct bytes find_values(const struct event_description *event, const uint8_t *data,
+                                size_t size)
 {
     uint16_t length;
 
@@ -339,7 +340,7 @@ static struct bytes find_values(const struct event *event, const uint8_t *data, 
 }
 
 /* `done` pieces were tried, and the last of them failed. */
-static void note_problem(const struct event *event, size_t done)
+static void note_problem(const struct event_description *event, size_t done)
 {
     struct event_problem *problem = event->problem;
 
@@ -353,7 +354,7 @@ static void note_problem(const struct event *event, size_t done)
 
 const char *event_take_problem(const struct signature *signature)
 {
-    struct event_problem *problem = ((const struct event *)signature)->problem;
+    struct event_problem *problem = ((const struct event_description *)signature)->problem;
 
     if (!problem->has_arisen || problem->is_reported)
         return NULL;
@@ -363,7 +364,7 @@ const char *event_take_problem(const struct signature *signature)
 
 void event_print(const struct signature *signature, const void *data, size_t size, struct text *out)
 {
-    const struct event *event = (const struct event *)signature;
+    const struct event_description *event = (const struct event_description *)signature;
     struct evaluator evaluator = {.data = data, .size = size};
     size_t start = out->length;
     size_t done = 0;

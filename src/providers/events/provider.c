@@ -56,7 +56,7 @@ static const struct type *field_type(struct arena *arena, const struct event_fie
     return string;
 }
 
-static bool make_signature(struct arena *arena, struct event *event, const char *format)
+static bool make_signature(struct arena *arena, struct event_description *event, const char *format)
 {
     struct argument *arguments = arena_array(arena, event->field_count + 1, sizeof(*arguments));
     struct argument_word *words = arena_array(arena, DOWSE_TP_WORDS, sizeof(*words));
@@ -93,7 +93,7 @@ static bool make_signature(struct arena *arena, struct event *event, const char 
     return arguments && words && event->signature.format;
 }
 
-static void write_format(const struct event *event, const char *name, struct text *out)
+static void write_format(const struct event_description *event, const char *name, struct text *out)
 {
     text_printf(out, "name: %s\nformat:\n", name);
     for (const struct event_field *field = event->fields;
@@ -117,8 +117,8 @@ static int find_signature_of(struct catalog *catalog, const struct object *objec
                              const struct event_site *site, const struct signature **out)
 {
     struct map *known = catalog_memory(catalog);
-    struct event *event = NULL;
-    struct event first_look = {0};
+    struct event_description *event = NULL;
+    struct event_description first_look = {0};
     struct arena scratch = {0};
     struct text format = {0};
     int rc = event_read(object, site, &scratch, &first_look);
@@ -160,7 +160,7 @@ static int report_event(struct search *search, struct probe *probe, struct event
         return error_set(search->err, rc, "%s has a damaged description of the event %s:%s",
                          probe->object->path, site.system, site.name);
     for (struct event_site other = site; rc == 0;) {
-        bool needs_values = ((const struct event *)probe->signature)->needs_values;
+        bool needs_values = ((const struct event_description *)probe->signature)->needs_values;
         const struct probe_point point = {
             .semaphore = site.gate + (needs_values ? DOWSE_TP_GATE_VALUES_OFFSET
                                                    : DOWSE_TP_GATE_RECORD_OFFSET)};

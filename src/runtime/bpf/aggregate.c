@@ -1,7 +1,7 @@
 /*
  * Updates aggregations. All CPUs share a table, and nothing is ever removed from it.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 #include "runtime/parts.h"
 
 enum {

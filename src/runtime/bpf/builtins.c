@@ -2,7 +2,7 @@
  * The built-ins that work differently in the kernel than in a process.
  */
 #include "builtins/call.h"
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 #include "runtime/encoding.h"
 
 enum {

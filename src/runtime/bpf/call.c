@@ -4,7 +4,7 @@
  * A `call` is the slot, and a string is a STRING word.
  */
 #include "builtins/glue.h"
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 #define SLOT_OF(call) ((uint64_t)(call))
 #define FIRING_OF(call) ((struct ebpf_firing *)memory_at(SLOT_OF(call)))

@@ -6,7 +6,7 @@
  * of the total, which leaves out the time that a hypervisor steals. A thread that has read the
  * clock therefore keeps its last value in a note, and never sees it go back.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     TASK_IS_DEAD = 0x80,

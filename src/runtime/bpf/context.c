@@ -2,7 +2,7 @@
  * The built-in variables and arrays.
  */
 #include "arch/arch.h"
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     UPID_SIZE = 16,

@@ -9,7 +9,7 @@
  */
 #include <asm-generic/errno-base.h>
 
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     THREAD_VARIABLES = 0xffffffff /* as a key's variable */

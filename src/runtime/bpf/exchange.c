@@ -6,7 +6,7 @@
  * that only dowse and these functions write, and an offset never comes from the exchange.
  */
 #include "runtime/exchange.h"
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     INTERRUPTED_CALL = 4, /* EINTR */

@@ -1,7 +1,7 @@
 /*
  * Clause-local variables, the pairing of returns with entries, and ERROR.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 static void start_probe(uint64_t slot, uint64_t probe)
 {

@@ -1,7 +1,7 @@
 /*
  * The probe's side of runtime/bpf/guard.h. It runs in a sleepable program.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 #define GUARD_PATIENCE UINT64_C(2000000000) /* nanoseconds */
 

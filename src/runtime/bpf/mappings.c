@@ -4,7 +4,7 @@
  * bpf_find_vma works only once while interrupts are off, so this reads the maple tree itself. It
  * holds no lock, and so trusts only a mapping that says that it covers the address.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     NODE_ALIGNMENT = 256,

@@ -1,7 +1,7 @@
 /*
  * Every access that a clause makes by address.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     SMALLEST_PAGE = 4096

@@ -1,7 +1,7 @@
 /*
  * Times a wait that one kernel event begins and another ends, such as one for a lock.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 /* A wait may begin several times. It keeps the first time, and the bits that all details share. */
 ENTRY begin_wait(uint64_t owner, uint64_t subject, uint64_t detail)

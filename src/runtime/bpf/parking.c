@@ -6,7 +6,7 @@
  * copied into a map, and its clauses stop. It is resumed, at the instruction that failed, after the
  * thread's next page fault; or, for the last time, when the call returns.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 enum {
     MAPPING_READS = 1

@@ -1,7 +1,7 @@
 /*
  * Packs fields into records and keys, and sends records to dowse or to a speculation.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 #include "runtime/encoding.h"
 
 enum {

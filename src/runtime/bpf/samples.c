@@ -1,7 +1,7 @@
 /*
  * Counts the profile samples that the kernel leaves out, as it does inside another BPF program.
  */
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 
 ENTRY take_sample(void)
 {

@@ -7,7 +7,7 @@
  * itself.
  */
 #include "builtins/python.h"
-#include "runtime/bpf/probe.h"
+#include "runtime/bpf/common.h"
 #include "runtime/unwind_step.h"
 
 enum {

@@ -47,7 +47,7 @@ struct tracee_thread {
     int tid; /* in dowse's pid namespace */
     uint64_t pc;
     uint64_t sp;
-    uint64_t fs_base;
+    uint64_t thread_pointer;
 };
 
 /* The held threads. */

@@ -15,13 +15,13 @@ static const enum recorded_kind kinds[] = {
     [DOWSE_TP_FLOAT] = EVENT_REAL,
 };
 
-static const struct event *event_of(const struct probe *probe)
+static const struct event_description *event_of(const struct probe *probe)
 {
-    return (const struct event *)probe->signature;
+    return (const struct event_description *)probe->signature;
 }
 
 /* A run of char is text unless the format dumps it, and what CTF has no type for is bytes. */
-static struct recorded_field recorded_as(const struct event *event, size_t index)
+static struct recorded_field recorded_as(const struct event_description *event, size_t index)
 {
     const struct event_field *field = &event->fields[index];
     bool is_dumped = index < 64 && event->dumped >> index & 1;
@@ -46,7 +46,7 @@ static struct recorded_field recorded_as(const struct event *event, size_t index
 
 int tracepoint_describe(struct event_class *class, struct arena *arena)
 {
-    const struct event *event = event_of(class->probe);
+    const struct event_description *event = event_of(class->probe);
     struct recorded_field *fields = arena_array(arena, event->field_count + 1, sizeof(*fields));
 
     if (!fields)
@@ -65,7 +65,7 @@ int tracepoint_describe(struct event_class *class, struct arena *arena)
 
 bool tracepoint_has_only_numbers(const struct probe *probe)
 {
-    const struct event *event = event_of(probe);
+    const struct event_description *event = event_of(probe);
 
     for (size_t i = 0; i < event->field_count; i++) {
         struct recorded_field field = recorded_as(event, i);
@@ -77,8 +77,8 @@ bool tracepoint_has_only_numbers(const struct probe *probe)
 }
 
 /* A field that is not one number. */
-static void pack_run(const struct event *event, size_t index, const char *bytes, size_t size,
-                     struct text *out)
+static void pack_run(const struct event_description *event, size_t index, const char *bytes,
+                     size_t size, struct text *out)
 {
     const struct event_field *field = &event->fields[index];
     struct recorded_field recorded = recorded_as(event, index);
@@ -103,7 +103,8 @@ static void pack_run(const struct event *event, size_t index, const char *bytes,
 }
 
 /* A %c may have printed a NUL, which a string cannot hold. */
-static void pack_text(const struct event *event, const char *bytes, size_t size, struct text *out)
+static void pack_text(const struct event_description *event, const char *bytes, size_t size,
+                      struct text *out)
 {
     size_t start = out->length;
 
@@ -115,7 +116,7 @@ static void pack_text(const struct event *event, const char *bytes, size_t size,
 
 bool tracepoint_pack(const struct probe *probe, const char *bytes, size_t size, struct text *out)
 {
-    const struct event *event = event_of(probe);
+    const struct event_description *event = event_of(probe);
 
     if (size < event->fixed_size)
         return false;
@@ -159,7 +160,7 @@ static struct event_field laid_out(const struct recorded_field *recorded, uint32
 const struct signature *tracepoint_printer(const struct event_class *class, struct arena *arena)
 {
     struct event_field *fields = arena_array(arena, class->field_count + 1, sizeof(*fields));
-    struct event event = {
+    struct event_description event = {
         .fields = fields, .field_count = class->field_count, .print = class->print};
 
     if (!fields)
@@ -174,7 +175,7 @@ const struct signature *tracepoint_printer(const struct event_class *class, stru
 void tracepoint_print(const struct signature *printer, const char *payload, struct text *scratch,
                       struct text *out)
 {
-    const struct event *event = (const struct event *)printer;
+    const struct event_description *event = (const struct event_description *)printer;
 
     if (!scratch) {
         event_print(printer, payload, event->fixed_size, out);

@@ -84,9 +84,10 @@ static int set_up(void **state)
     assert_int_equal(machine_create(&fixture->program, &fixture->options, &fixture->sink,
                                     &fixture->machine, &err),
                      0);
-    assert_int_equal(
-        machine_enable(fixture->machine, &(struct enabling){&probe, &fixture->object, 0}, 1, &err),
-        0);
+    assert_int_equal(machine_enable(fixture->machine,
+                                    &(struct enabling){.probe = &probe, .object = &fixture->object},
+                                    1, &err),
+                     0);
     machine_add_process(fixture->machine, true);
     fixture->layout = machine_layout(fixture->machine);
     fixture->shared = mmap(NULL, layout_size(fixture->layout, SLOTS), PROT_READ | PROT_WRITE,

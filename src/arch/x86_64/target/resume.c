@@ -260,6 +260,6 @@ struct tracee_thread tracee_thread(const struct tracee *tracee, size_t index)
         .tid = thread->tid,
         .pc = thread->registers.rip,
         .sp = thread->registers.rsp,
-        .fs_base = thread->registers.fs_base,
+        .thread_pointer = thread->registers.fs_base,
     };
 }

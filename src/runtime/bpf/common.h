@@ -1,5 +1,5 @@
 /*
- * probe.h - what the runtime's files share. They are compiled for BPF, as one unit.
+ * common.h - what the runtime's files share. They are compiled for BPF, as one unit.
  *
  * An ENTRY is a BPF function of its own, which the kernel verifies once; it takes and gives only
  * words. Everything else is inlined. A function may loop as it likes, since the linker turns loops
@@ -9,8 +9,8 @@
  * Linux 6.1 allows 8 frames and 512 bytes of stack. A looping clause of ERROR leaves 5 frames, and
  * a function that loops takes two.
  */
-#ifndef DOWSE_RUNTIME_BPF_PROBE_H
-#define DOWSE_RUNTIME_BPF_PROBE_H
+#ifndef DOWSE_RUNTIME_BPF_COMMON_H
+#define DOWSE_RUNTIME_BPF_COMMON_H
 
 #include <linux/bpf.h>
 #include <stdbool.h>
