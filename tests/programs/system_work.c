@@ -254,7 +254,7 @@ static void swap(void)
 static void exhaust_memory(void)
 {
     for (;;)
-        mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        (void)mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
 static pthread_barrier_t together;
