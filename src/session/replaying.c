@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "dif/usage.h"
 #include "engine/replay/firings.h"
 #include "executor/native/clock.h"
 #include "output/text/event_text.h"
 #include "session/report.h"
+#include "trace/long_strings.h"
 
 enum {
     PROGRESS_DELAY = 500000000,
@@ -63,6 +65,39 @@ static int compile_again(struct session *session, struct script_setup *setup, bo
     return rc < 0 ? rc : script_compile(setup, &session->script, err);
 }
 
+/* A window leaves most packets unread, and so its strings get no more than the default. */
+static uint64_t measure_strings(const struct session *session)
+{
+    const struct trace *trace = &session->replay.trace;
+    size_t count;
+    const struct enabling *enablings = script_enablings(session->script, &count);
+
+    if (session->options.from_command_line[OPTION_ID_strsize] || trace->bounds[0] ||
+        trace->bounds[1])
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct replay_class *class = replay_class_of(enablings[i].probe);
+
+        if (class && dif_usage(enablings[i].object) & (DIF_USES_EVENT | DIF_USES_CALLS) &&
+            long_strings_may_be_in(class->class))
+            return long_strings_measure(trace);
+    }
+    return 0;
+}
+
+/* Compiles the script again if the trace may have strings that it would cut. */
+static int widen_strings(struct session *session, struct script_setup *setup, struct error *err)
+{
+    uint64_t longest = measure_strings(session);
+
+    if (longest <= (uint64_t)session->options.strsize)
+        return 0;
+    session->options.strsize = longest < LARGEST_STRSIZE ? (int64_t)longest : LARGEST_STRSIZE;
+    for (size_t i = 0; i < session->replay.classes.count; i++)
+        session->replay.classes.items[i]->is_prepared = false;
+    return compile_again(session, setup, session->replay.prefers_events, err);
+}
+
 int replaying_compile(struct session *session, struct script_setup *setup, struct error *err)
 {
     struct replay *replay = &session->replay;
@@ -76,6 +111,8 @@ int replaying_compile(struct session *session, struct script_setup *setup, struc
         if (rc < 0 && rc != -ENOMEM && has_compiled)
             rc = compile_again(session, setup, false, err);
     }
+    if (rc == 0)
+        rc = widen_strings(session, setup, err);
     if (rc < 0)
         return rc;
     rc = firings_need_recall(replay, session->script);

@@ -1,6 +1,7 @@
 sources += files(
   'event.c',
   'foreign.c',
+  'long_strings.c',
   'open.c',
   'shape.c',
   'trace.c',

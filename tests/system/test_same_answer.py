@@ -125,6 +125,20 @@ def test_bodys_fields_can_still_be_named(dowse_once, program):
     assert len(dowse_once.sandbox.run("babeltrace2", "trace").stdout.splitlines()) == 4
 
 
+def test_another_tracers_long_string_is_whole_unless_strsize_is_set(dowse_once):
+    trace = dowse_once.sandbox.folder / "trace"
+    trace.mkdir()
+    (trace / "metadata").write_text(
+        "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };"
+        'event { name = "app:say"; fields := struct { string text; }; };'
+    )
+    (trace / "stream").write_bytes(b"short\0" + b"x" * 69999 + b"y\0")
+    script = 'app:say { printf("%d %d ", strlen(args->text), index(args->text, "y")); }'
+    assert replay(dowse_once, script).stdout.split() == ["5", "-1", "70000", "69999"]
+    cut = run(dowse_once, "replay", "trace", "-xstrsize=10", "-qn", script)
+    assert cut.stdout.split() == ["5", "-1", "10", "-1"]
+
+
 def test_system_calls_replay_with_their_strings_and_the_name_of_a_brief_process(dowse_once):
     opens = "syscall::openat:entry /pid == $target/"
     script = opens + r'{ printf("%s %s\n", execname, copyinstr(arg1)); }'
