@@ -8,7 +8,7 @@
 #ifndef DOWSE_ENGINE_REPLAY_FIRINGS_H
 #define DOWSE_ENGINE_REPLAY_FIRINGS_H
 
-#include "engine/replay/replay.h"
+#include "engine/replay/state.h"
 #include "lang/script.h"
 
 /* Adds the traces of reads that the recordings have, unless that has been done. */

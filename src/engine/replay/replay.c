@@ -31,12 +31,6 @@ static void print_event(const struct signature *signature, const void *event, si
     source->operations->print(source, out);
 }
 
-struct replay_class *replay_class_of(const struct probe *probe)
-{
-    return probe->describe == describe ? (struct replay_class *)(uintptr_t)probe->addresses[0]
-                                       : NULL;
-}
-
 /* The eldest class of this one's trace that has this one's names, but for the last. */
 static int find_eldest(struct replay_class *class, const char *name, bool may_be_first,
                        struct replay_class **out)

@@ -7,7 +7,7 @@
 #ifndef DOWSE_ENGINE_REPLAY_TEXTS_H
 #define DOWSE_ENGINE_REPLAY_TEXTS_H
 
-#include "engine/replay/replay.h"
+#include "engine/replay/state.h"
 
 /* The pointer that goes with a member of a class's payload; NULL if the member is no such string.
  */
