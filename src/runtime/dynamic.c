@@ -6,8 +6,14 @@
 #include "runtime/patience.h"
 #include "runtime/system.h"
 
-/* Elements are named by their offset in the extent, in units. Sizes up to SMALL_UNITS are exact. */
+/*
+ * Elements are named by their offset in the extent, in units. Past its end, a name's top bits
+ * choose a segment. Sizes up to SMALL_UNITS are exact.
+ */
 enum {
+    SEGMENT_SHIFT = 28,
+    FIRST_SEGMENT = 2 << 20,
+    SERIAL_SHIFT = 16, /* in a key's first word */
     UNIT = 16,
     SMALL_UNITS = 64
 };
@@ -50,19 +56,96 @@ static uint64_t class_size(uint32_t size_class)
     return (uint64_t)SMALL_UNITS * UNIT << (size_class - SMALL_UNITS);
 }
 
+static uint64_t offset_in_segment(uint64_t name)
+{
+    return name % (1U << SEGMENT_SHIFT) * UNIT;
+}
+
+/* Returns NULL if there is no such segment, or the process cannot map it. */
+static const struct pool_buffer *find_segment(const struct search *search, uint64_t index)
+{
+    const struct environment *environment = search->firing->environment;
+    struct pool_buffer *known = (struct pool_buffer *)&environment->heap[index % HEAP_SEGMENTS];
+
+    if (load_acquire(&known->address))
+        return known;
+
+    struct pool_buffer found = {.place =
+                                    load_acquire(&search->store->segments[index % HEAP_SEGMENTS])};
+    if (!pool_has(&environment->layout, found.place) || !pool_bring(environment, &found))
+        return NULL;
+    store_relaxed(&known->place, found.place);
+    if (!compare_and_swap(&known->address, NULL, found.address))
+        pool_leave(environment, found, false);
+    return known;
+}
+
+static struct element *element_in_segment(const struct search *search, uint32_t name, uint64_t size)
+{
+    const struct pool_buffer *segment = find_segment(search, name >> SEGMENT_SHIFT);
+
+    if (!segment || offset_in_segment(name) + size > pool_size_of(segment->place))
+        return NULL;
+    return (void *)(segment->address + offset_in_segment(name));
+}
+
 /* Returns NULL unless `size` bytes there are inside the heap. */
 static inline struct element *element_at(const struct search *search, uint32_t name, uint64_t size)
 {
     uint64_t offset = (uint64_t)name * UNIT;
 
-    if (offset < search->heap_start || offset + size > search->extent_size)
+    if (offset < search->heap_start)
         return NULL;
+    if (offset + size > search->extent_size)
+        return element_in_segment(search, name, size);
     return (void *)((uint8_t *)search->store + offset);
 }
 
 static inline uint64_t element_size(const struct search *search, uint64_t value_words)
 {
     return sizeof(struct element) + (search->key.count + value_words) * sizeof(uint64_t);
+}
+
+/* Each is larger than the last, as far as the pool allows. The lock saves taking two at once. */
+static bool add_segment(const struct search *search, uint64_t index)
+{
+    struct dynamic_store *store = search->store;
+    struct firing *firing = search->firing;
+    uint64_t last = load_relaxed(&store->segments[index - 1]);
+    struct pool_buffer taken;
+
+    if (!patience_lock(&store->growth_lock, firing->environment))
+        return false;
+    if (!load_acquire(&store->segments[index]) &&
+        (pool_take(firing, last, FIRST_SEGMENT, &taken) ||
+         pool_take(firing, 0, last ? pool_size_of(last) : 0, &taken))) {
+        store_release(&store->segments[index], taken.place);
+        pool_leave(firing->environment, taken, false);
+    }
+    patience_unlock(&store->growth_lock);
+    return load_acquire(&store->segments[index]);
+}
+
+static uint32_t allocate_in_segments(const struct search *search, uint64_t size)
+{
+    uint64_t *next = &search->store->next_in_segments;
+
+    while (firing_layout(search->firing)->heap_grows) {
+        uint64_t name = load_acquire(next);
+        uint64_t index = name >> SEGMENT_SHIFT;
+        const struct pool_buffer *segment = index ? find_segment(search, index) : NULL;
+
+        if (segment && offset_in_segment(name) + size <= pool_size_of(segment->place)) {
+            if (compare_and_swap(next, name, name + size / UNIT))
+                return (uint32_t)name;
+        } else if ((index && !segment) || index + 1 >= HEAP_SEGMENTS ||
+                   !add_segment(search, index + 1)) {
+            break;
+        } else {
+            (void)compare_and_swap(next, name, (index + 1) << SEGMENT_SHIFT);
+        }
+    }
+    return 0;
 }
 
 static uint32_t allocate_shared(const struct search *search, uint32_t size_class)
@@ -85,7 +168,7 @@ static uint32_t allocate_shared(const struct search *search, uint32_t size_class
         uint64_t used = load_relaxed(&store->heap_used);
 
         if (used > search->extent_size || search->heap_start + used + size > search->extent_size)
-            return 0;
+            return allocate_in_segments(search, size);
         if (compare_and_swap(&store->heap_used, used, used + size))
             return (uint32_t)((search->heap_start + used) / UNIT);
     }
@@ -123,7 +206,8 @@ static inline void remove_found(const struct search *search)
     } while (!compare_and_swap(list, top, ((top >> 32) + 1) << 32 | name));
 }
 
-static inline void walk_chain(struct search *search)
+/* Returns false if the chain leads where this process cannot follow. */
+static inline bool walk_chain(struct search *search)
 {
     search->link = &search->chain->first;
     for (uint64_t steps = search->extent_size / UNIT; steps; steps--) {
@@ -131,16 +215,17 @@ static inline void walk_chain(struct search *search)
         struct element *element = element_at(search, name, sizeof(*element));
 
         if (!element)
-            return;
+            return !name;
         if (element->key_words == search->key.count &&
             element_at(search, name, element_size(search, 0)) &&
             key_equals(&search->key, element->words)) {
             search->name = name;
             search->element = element;
-            return;
+            return true;
         }
         search->link = &element->next;
     }
+    return false;
 }
 
 static inline bool make_key(struct firing *firing, uint32_t variable, const uint64_t *operands,
@@ -149,7 +234,8 @@ static inline bool make_key(struct firing *firing, uint32_t variable, const uint
     const struct image_variable *about = &firing->probe->image->variables[variable];
 
     *key = key_start(firing);
-    key_add_word(key, (about->region == REGION_THREAD ? firing->serial << 16 : 0) | variable);
+    key_add_word(key,
+                 (about->region == REGION_THREAD ? firing->serial << SERIAL_SHIFT : 0) | variable);
     for (uint32_t i = 0; i < about->keys.count; i++) {
         const struct image_field *field = &about->keys.items[i];
         struct key longer = *key;
@@ -164,10 +250,7 @@ static inline bool make_key(struct firing *firing, uint32_t variable, const uint
     return true;
 }
 
-/* On success the chain is locked. With `may_add` false, an empty chain is a failure. */
-__attribute__((always_inline)) static inline bool find(struct firing *firing, uint32_t variable,
-                                                       const uint64_t *operands, bool may_add,
-                                                       struct search *search)
+static inline void start_search(struct firing *firing, struct search *search)
 {
     const struct layout *layout = firing_layout(firing);
     uint64_t chains_end =
@@ -179,6 +262,16 @@ __attribute__((always_inline)) static inline bool find(struct firing *firing, ui
     search->heap_start = (chains_end + UNIT - 1) / UNIT * UNIT;
     search->element = NULL;
     search->name = 0;
+}
+
+/* On success the chain is locked. With `may_add` false, an empty chain is a failure. */
+__attribute__((always_inline)) static inline bool find(struct firing *firing, uint32_t variable,
+                                                       const uint64_t *operands, bool may_add,
+                                                       struct search *search)
+{
+    const struct layout *layout = firing_layout(firing);
+
+    start_search(firing, search);
     if (!make_key(firing, variable, operands, &search->key))
         return false;
     search->chain =
@@ -189,8 +282,11 @@ __attribute__((always_inline)) static inline bool find(struct firing *firing, ui
         firing_drop(firing, DROP_DYNAMIC);
         return false;
     }
-    walk_chain(search);
-    return true;
+    if (walk_chain(search))
+        return true;
+    patience_unlock(&search->chain->lock);
+    firing_drop(firing, DROP_DYNAMIC);
+    return false;
 }
 
 /* Returns how many words of the found element's value there are to read. */
@@ -340,4 +436,40 @@ void dynamic_store(struct firing *firing, uint32_t variable, const uint64_t *ope
         remove_found(&search);
     }
     patience_unlock(&search.chain->lock);
+}
+
+static void sweep_chain(struct search *search, bool (*has_ended)(void *context, uint64_t serial),
+                        void *context)
+{
+    search->link = &search->chain->first;
+    for (uint64_t steps = search->extent_size / UNIT; steps; steps--) {
+        search->name = load_relaxed(search->link);
+        search->element =
+            element_at(search, search->name, sizeof(struct element) + sizeof(uint64_t));
+        if (!search->element)
+            return;
+
+        uint64_t serial = load_relaxed(&search->element->words[0]) >> SERIAL_SHIFT;
+        if (serial && has_ended(context, serial))
+            remove_found(search);
+        else
+            search->link = &search->element->next;
+    }
+}
+
+void dynamic_sweep(struct firing *firing, bool (*has_ended)(void *context, uint64_t serial),
+                   void *context)
+{
+    struct search search;
+
+    start_search(firing, &search);
+    for (uint32_t i = 0; i < firing_layout(firing)->dynamic_buckets; i++) {
+        search.chain = &search.store->chains[i];
+        if (!load_relaxed(&search.chain->first))
+            continue;
+        if (!patience_lock(&search.chain->lock, firing->environment))
+            return;
+        sweep_chain(&search, has_ended, context);
+        patience_unlock(&search.chain->lock);
+    }
 }

@@ -3,6 +3,9 @@
  *
  * A hash table with a lock for each chain, over a heap with a free list for each size. dowse's own
  * clauses use it too, so every offset is checked.
+ *
+ * A heap that is full gains a *segment* from the pool, which each process maps when it first meets
+ * an element there.
  */
 #ifndef DOWSE_RUNTIME_DYNAMIC_H
 #define DOWSE_RUNTIME_DYNAMIC_H
@@ -22,6 +25,9 @@ struct dynamic_chain {
 /* The start of the extent. The heap follows the chains. */
 struct dynamic_store {
     uint64_t heap_used;
+    uint64_t next_in_segments;        /* the name of the next element to be made there, or 0 */
+    uint64_t segments[HEAP_SEGMENTS]; /* places in the pool; the first stands for the extent */
+    uint32_t growth_lock;
     uint64_t free_lists[DYNAMIC_SIZE_CLASSES]; /* a change count, then an element */
     struct dynamic_chain chains[];
 };
@@ -53,5 +59,9 @@ uint32_t dynamic_load(struct firing *firing, uint32_t variable, const uint64_t *
 /* Keeps the first `size` bytes of the value; the rest are zeros. A size of 0 frees the element. */
 void dynamic_store(struct firing *firing, uint32_t variable, const uint64_t *operands,
                    const void *value, uint32_t size);
+
+/* Frees the self-> elements of each thread whose serial `has_ended` says has ended. */
+void dynamic_sweep(struct firing *firing, bool (*has_ended)(void *context, uint64_t serial),
+                   void *context);
 
 #endif

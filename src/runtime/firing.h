@@ -26,6 +26,7 @@ enum {
     FIRING_OPERANDS = 136,
     FIRING_REGISTERS = 256,
     BUILTIN_STATE_EXTRA = 32,
+    HEAP_SEGMENTS = 16,
 };
 
 typedef int clock_reader(clockid_t id, struct timespec *time);
@@ -59,6 +60,8 @@ struct environment {
     struct mapped_range main_stack;
 
     const struct unwind_set *unwind_tables; /* the newest, or NULL */
+
+    struct pool_buffer heap[HEAP_SEGMENTS]; /* those that this process has mapped (dynamic.c) */
 };
 
 /* What a thread knows of its own processor time, so that `vtimestamp` seldom asks (context.c). */

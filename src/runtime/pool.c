@@ -90,7 +90,9 @@ static bool take_exactly(const struct environment *environment, uint64_t size,
 bool pool_take(struct firing *firing, uint64_t outgrown, uint64_t size, struct pool_buffer *out)
 {
     uint64_t largest = firing_layout(firing)->pool.size / BUFFERS_IN_POOL;
-    uint64_t chosen = outgrown ? pool_size_of(outgrown) * POOL_GROWTH : POOL_LEAST_BUFFER;
+    uint64_t chosen = pool_has(firing_layout(firing), outgrown)
+                          ? pool_size_of(outgrown) * POOL_GROWTH
+                          : POOL_LEAST_BUFFER;
 
     if (firing->pool_refusals) {
         firing->pool_refusals--;

@@ -40,6 +40,15 @@ static inline uint64_t pool_offset_of(uint64_t place)
     return place / POOL_LEAST_BUFFER * POOL_LEAST_BUFFER;
 }
 
+/* Whether a place, which a traced process may have written, is that of a buffer in the pool. */
+static inline bool pool_has(const struct layout *layout, uint64_t place)
+{
+    uint64_t size = pool_size_of(place);
+
+    return size >= POOL_LEAST_BUFFER && size <= layout->pool.size &&
+           pool_offset_of(place) <= layout->pool.size - size;
+}
+
 /* Takes a buffer of zeros that is larger than the one at `outgrown`, and has at least `size`. */
 bool pool_take(struct firing *firing, uint64_t outgrown, uint64_t size, struct pool_buffer *out);
 

@@ -103,6 +103,7 @@ struct layout {
 
     uint32_t dynamic_buckets; /* a power of two */
     uint32_t table_chains;    /* of a table in a slot; a power of two */
+    bool heap_grows;
     bool tables_grow;
     bool ring_grows;
     uint32_t speculation_count;

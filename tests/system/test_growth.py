@@ -83,3 +83,21 @@ def test_the_ledger_grows_and_is_undone(dowse_once, sandbox, build):
     assert int(end, 16) - int(start, 16) > 512 << 10
     tracer.signal(signal.SIGINT)
     assert tracer.finish().status == 0 and "memfd:dowse" not in maps.read_text()
+
+
+def test_an_array_grows_and_every_process_sees_it(dowse, burst):
+    script = f"""pid$target::work:entry {{ @earlier = sum(seen[arg0]); seen[arg0] += 1; }}
+        END {{ @last = sum(seen[{2 * CALLS - 1}]); }}"""
+    command = f"{burst} 2 {CALLS}; {burst} 2 {CALLS}"
+    trace = dowse.trace(script, "sh", "-c", command, flags=["-qZ", "-xfollow"])
+    assert sorted(map(int, trace.output.split())) == [2, 2 * CALLS] and "drop" not in trace.stderr
+
+
+def test_the_elements_of_ended_threads_are_freed(dowse_once, burst):
+    """Each process fills over half of the heap, and the next waits until dowse has had a turn."""
+    script = """pid$target::work:entry { self->seen[arg0] = 1; }
+        pid$target::work:return { @ = sum(self->seen[entry->arg0]); }"""
+    command = f"for i in 1 2 3 4; do {burst} 1 12000; sleep 0.3; done"
+    flags = ["-qZ", "-xfollow", "-xdynvarsize=1m"]
+    trace = dowse_once.trace(script, "sh", "-c", command, flags=flags)
+    assert trace.output.split() == ["48000"] and "drop" not in trace.stderr

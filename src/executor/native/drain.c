@@ -333,6 +333,7 @@ int machine_drain(struct machine *machine, struct error *err)
         machine->is_behind = true;
         rc = machine_make_room(machine, err);
     }
+    machine_sweep(machine);
     report_drops(machine);
     return rc;
 }

@@ -26,7 +26,8 @@ enum {
     LATER_VARIABLES = 512,
     /* What a script that only counts and records numbers has of each kind of buffer. */
     PLAIN_BUFFER = 2 << 10,
-    /* Where tables and rings start, if they can grow. */
+    /* Where the heap, tables and rings start, if they can grow. */
+    FIRST_HEAP = 1 << 20,
     FIRST_TABLE = 32 << 10,
     FIRST_RING = 4 << 10,
     LEAST_CHAINS = 128,
@@ -112,6 +113,9 @@ static void plan_common(const struct dif_program *program, const struct options 
     uint64_t used = sizeof(struct control);
 
     layout->dynamic_buckets = 1U << chain_bits(heap / 2);
+    layout->heap_grows = heap > FIRST_HEAP && !options->is_set[OPTION_ID_dynvarsize];
+    if (layout->heap_grows)
+        heap = FIRST_HEAP;
     layout->owners = take(&used, layout->slot_count * sizeof(uint64_t));
     layout->globals = take(&used, program->global_size + needs->spare);
     layout->dynamic =
@@ -174,7 +178,6 @@ void layout_fix_buffers(struct layout *layout, const struct options *options, ui
     uint64_t room = layout->tables[0].size - table_first_entry(layout->table_chains);
 
     layout->tables_grow = layout->ring_grows = false;
-    layout->pool.size = 0;
     plan_buffers(layout, room ? fixed_entries(options) : 0, ring);
 }
 

@@ -71,8 +71,10 @@ static int adopt_own_thread(struct machine *machine, struct error *err)
 
     machine_describe_process(machine, getpid(), environment);
     environment->control = machine->control;
+    environment->pool = (uint8_t *)machine->control + layout->pool.offset;
     environment->system_calls = true;
-    /* The pool is shared with the traced processes, so dowse keeps none of its own data there. */
+    /* The pool is shared with the traced processes, so dowse keeps no table or ring of its own
+     * there. */
     layout_fix_buffers(layout, machine->options, 2 * limit + END_RESERVE);
     if (layout->ring_policy == RING_BLOCK) { /* dowse cannot wait for itself. */
         layout->ring_policy = RING_DROP;
@@ -328,12 +330,9 @@ struct firing *machine_slot(const struct machine *machine, uint32_t index)
 
 uint8_t *machine_pool_buffer(const struct machine *machine, uint64_t place)
 {
-    struct extent pool = machine->layout.pool;
-    uint64_t size = pool_size_of(place);
-
-    if (size < POOL_LEAST_BUFFER || size > pool.size || pool_offset_of(place) > pool.size - size)
+    if (!pool_has(&machine->layout, place))
         return NULL;
-    return (uint8_t *)machine->control + pool.offset + pool_offset_of(place);
+    return machine->environment.pool + pool_offset_of(place);
 }
 
 const struct layout *machine_layout(const struct machine *machine)

@@ -59,6 +59,8 @@ struct machine {
     uint64_t switches; /* between the aggregation tables */
     bool has_stuck_thread;
     bool is_behind;
+    uint64_t swept_serial; /* control.thread_serial at the last sweep */
+    uint64_t sweep_due;
     uint64_t corrupt;
     uint64_t reported_drops[DROP_COUNT];
 };
@@ -74,6 +76,9 @@ uint8_t *machine_pool_buffer(const struct machine *machine, uint64_t place);
 /* Returns once every traced thread's earlier stores are visible, and it can see ours (collect.c).
  */
 void machine_barrier(const struct machine *machine);
+
+/* Now and then, frees the self-> arrays of threads whose slots have been given up (sweep.c). */
+void machine_sweep(struct machine *machine);
 
 /* As machine_collect, but does not wait long for a thread that is in a firing. */
 int machine_make_room(struct machine *machine, struct error *err);
