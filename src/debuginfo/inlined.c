@@ -1,13 +1,18 @@
 /*
  * inlined.c - finds where each inlined copy of a function is entered.
  *
- * DWARF has an entry for each call that was inlined, but no index of them, so the first question
- * walks every function of the object.
+ * DWARF has an entry for each call that was inlined, but no index of them, so a question walks
+ * every function of each unit that may hold the name.
  */
 #include <ctype.h>
 #include <string.h>
 
 #include "debuginfo/code.h"
+
+enum {
+    /* To sift the units for more names than this costs more than to walk them all. */
+    MOST_FILTERED_SEARCHES = 6
+};
 
 struct copy {
     Dwarf_Die die;
@@ -140,13 +145,27 @@ static void add_copies(struct indexer *indexer, Dwarf_Die *parent, int depth)
     }
 }
 
-static void index_copies(struct debuginfo *info)
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static void index_copies(struct debuginfo *info, const char *words)
 {
     struct indexer indexer = {.info = info};
+    struct mention mention = {0};
+    size_t length = 0;
 
+    while (is_word_character(words[length]))
+        length++;
+    if (length > 0 && !words[length] && info->inlined_searches++ < MOST_FILTERED_SEARCHES)
+        mention_prepare(info, words, &mention);
     for (size_t i = 0; i < info->units.count; i++) {
         struct unit *unit = &info->units.items[i];
 
+        if (unit->has_inlined || (mention.name && !unit_may_mention(info, unit, &mention)))
+            continue;
+        unit->has_inlined = true;
         units_load_functions(info, unit);
         for (indexer.function = unit->functions; indexer.function;
              indexer.function = indexer.function->next) {
@@ -156,12 +175,6 @@ static void index_copies(struct debuginfo *info)
         }
     }
     map_release(&indexer.by_origin);
-    info->has_inlined = true;
-}
-
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
 }
 
 /* Only the first word of the name counts, as in twice<long>, operator+ and ~Cart. */
@@ -340,8 +353,8 @@ int debuginfo_find_inlined(const struct object *object, const char *words,
 
     if (!info)
         return -ENOMEM;
-    if (info->dwarf && !info->has_inlined)
-        index_copies(info);
+    if (info->dwarf)
+        index_copies(info, words);
     for (struct inlined *one = info->inlined; rc >= 0 && one; one = one->next)
         if (is_mentioned(one->bare_name, words))
             rc = visit_copies(info, one, search);

@@ -7,6 +7,7 @@ sources += files(
   'inlined.c',
   'likeness.c',
   'lines.c',
+  'mentions.c',
   'location.c',
   'names.c',
   'open.c',

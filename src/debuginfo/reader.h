@@ -32,9 +32,17 @@ struct unit {
     struct described_function *functions;
     struct rows *rows;  /* see rows.c */
     bool has_functions; /* they have been listed */
+    bool has_inlined;   /* its inlined copies have been listed */
     bool lacks_split_file;
     bool knows_if_optimised; /* see rust.c */
     bool is_optimised;
+};
+
+/* A name to look for in units. */
+struct mention {
+    const char *name;
+    size_t size;          /* with its NUL */
+    struct bytes strings; /* .debug_str; empty if every unit must be taken to hold the name */
 };
 
 struct unit_range {
@@ -66,7 +74,8 @@ struct debuginfo {
     struct callers callers;
 
     struct inlined *inlined; /* see inlined.c */
-    bool has_inlined;
+    unsigned inlined_searches;
+    bool has_partial_units;
     struct map sites;
     struct map frames; /* see frames.c */
     const struct fetch *thread_block;
@@ -199,5 +208,10 @@ bool class_is_passed_by_address(const struct type *type);
 
 /* The name of a C++ type with its scope, or else `name`. */
 const char *class_full_name(struct debuginfo *info, Dwarf_Die *die, const char *name);
+
+/* mentions.c */
+void mention_prepare(const struct debuginfo *info, const char *name, struct mention *out);
+bool unit_may_mention(const struct debuginfo *info, struct unit *unit,
+                      const struct mention *mention);
 
 #endif

@@ -119,8 +119,10 @@ void units_list(struct debuginfo *info)
 
     while (dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0) {
         /* A partial unit is reached through those that import it. */
-        if (!root.addr || dwarf_tag(&root) == DW_TAG_partial_unit)
+        if (!root.addr || dwarf_tag(&root) == DW_TAG_partial_unit) {
+            info->has_partial_units = true;
             continue;
+        }
         if (debuginfo_grew(info, vector_push(&info->units, (struct unit){.root = root})))
             list_ranges(info, &root);
     }
