@@ -14,6 +14,7 @@
 #include "lang/sites.h"
 #include "lang/text/source.h"
 #include "module/module.h"
+#include "providers/events/provider.h"
 
 struct compiled_clause {
     const struct clause_syntax *syntax;
@@ -230,6 +231,8 @@ static bool add_matches(struct script *script, struct compiled_clause *clause,
 
         if (!enabling.object)
             return false;
+        if (probe->is_event && !clause->syntax->body->count)
+            event_prepare_printing(probe);
         enabling.uses_args = clause->uses_args || enabling.object->is_filled;
         if (probe->kind != PROBE_RETURN && enabling.object != cleared) {
             if (reads_entry_values(enabling.object))

@@ -241,6 +241,18 @@ def test_format_that_cannot_be_evaluated_is_named_once(dowse_once, build, flags)
         assert "divides by zero" in reasons["division"]
 
 
+def test_program_evaluates_a_format_only_for_a_clause_that_prints_it(dowse_once, build, flags):
+    source = dowse_once.sandbox.write(
+        "calls.c",
+        "#define TRACE_SYSTEM t\n#include <dowse/tracepoint.h>\n#include <stdio.h>\n"
+        "TRACE_EVENT(e, TP_PROTO(void), TP_ARGS(), TP_STRUCT__entry(), TP_fast_assign(),\n"
+        '            TP_printk("%d", putchar(33)));\nint main(void) { trace_e(); }\n',
+    )
+    program = build(source, flags=flags)
+    assert dowse_once.trace("t$target::: { @ = count(); }", program).stdout == ""
+    assert dowse_once.trace("t$target::: { @ = count(); } t$target:::", program).stdout == "!"
+
+
 def test_bare_tracepoint_has_hooks_and_a_probe(dowse_once, build, flags):
     program = build("events/bare.c", flags=[*WARNINGS, *flags])
     script = 'bare$target:::step { printf("%d %s\\n", arg0, copyinstr(arg1)); }'

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "providers/events/event.h"
+#include "providers/events/provider.h"
 #include "providers/pattern.h"
 #include "providers/provider.h"
 
@@ -145,6 +146,7 @@ static int find_signature_of(struct catalog *catalog, const struct object *objec
 static int report_event(struct search *search, struct probe *probe, struct event_site site,
                         struct bytes notes)
 {
+    const struct probe_point point = {.semaphore = site.gate + DOWSE_TP_GATE_RECORD_OFFSET};
     VECTOR(struct probe_point) points = {0};
     VECTOR(uint64_t) addresses = {0};
     int rc = 0;
@@ -160,11 +162,6 @@ static int report_event(struct search *search, struct probe *probe, struct event
         return error_set(search->err, rc, "%s has a damaged description of the event %s:%s",
                          probe->object->path, site.system, site.name);
     for (struct event_site other = site; rc == 0;) {
-        bool needs_values = ((const struct event_description *)probe->signature)->needs_values;
-        const struct probe_point point = {
-            .semaphore = site.gate + (needs_values ? DOWSE_TP_GATE_VALUES_OFFSET
-                                                   : DOWSE_TP_GATE_RECORD_OFFSET)};
-
         if (other.gate == site.gate &&
             (vector_push(&addresses, other.slots) < 0 || vector_push(&points, point) < 0))
             rc = -ENOMEM;
@@ -178,6 +175,18 @@ static int report_event(struct search *search, struct probe *probe, struct event
     vector_release(&addresses);
     vector_release(&points);
     return rc;
+}
+
+/* The points are the catalog's copies, and the gate is an aligned word. */
+void event_prepare_printing(const struct probe *probe)
+{
+    struct probe_point *points = (struct probe_point *)probe->points;
+
+    if (!((const struct event_description *)probe->signature)->needs_values)
+        return;
+    for (size_t i = 0; i < probe->address_count; i++)
+        points[i].semaphore =
+            points[i].semaphore / sizeof(uint64_t) * sizeof(uint64_t) + DOWSE_TP_GATE_VALUES_OFFSET;
 }
 
 static int match_object(struct search *search, const struct offered_process *process,

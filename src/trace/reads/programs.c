@@ -63,14 +63,13 @@ void program_writer_add_answer(struct program_writer *writer, const struct probe
                                const struct script_fact *fact)
 {
     struct text key = {0};
-    uint32_t id = 0;
 
-    make_answer_key(&key, id, fact);
+    make_answer_key(&key, 0, fact);
 
     const struct script_fact *known = map_get_string(&writer->answers, text_string(&key));
     if (known && probe &&
         (known->type != fact->type || known->value != fact->value || known->base != fact->base)) {
-        make_answer_key(&key, id = probe->id, fact);
+        make_answer_key(&key, probe->id, fact);
         known = map_get_string(&writer->answers, text_string(&key));
     }
     if (!known) {

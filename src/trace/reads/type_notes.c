@@ -229,7 +229,9 @@ void type_reader_add(struct type_reader *reader, struct note_line *note)
     type->is_reference = flags & IS_REFERENCE;
     type->is_variadic = flags & IS_VARIADIC;
 
-    const struct read_type *target = take_entry(reader, note);
+    size_t number = (size_t)note_number(note, 0, (int64_t)reader->types.count);
+    struct read_type earlier = number ? reader->types.items[number - 1] : entry;
+    const struct read_type *target = number ? &earlier : NULL;
     type->target = target ? target->type : NULL;
     type->count = (uint64_t)note_number(note, 0, INT64_MAX);
     deepen(&entry, target, note);

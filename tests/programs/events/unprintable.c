@@ -12,10 +12,12 @@ DEFINE_EVENT_PRINT(number, conversion, TP_PROTO(int n), TP_ARGS(n), TP_printk("%
 DEFINE_EVENT_PRINT(number, arguments, TP_PROTO(int n), TP_ARGS(n),
                    TP_printk("%d %s", __builtin_popcount(__entry->n)));
 
+static volatile int zero;
+
 int main(void)
 {
     for (int i = 0; i < 3; i++) {
-        trace_division(0);
+        trace_division(zero);
         trace_conversion(0);
         trace_arguments(0);
     }
