@@ -53,13 +53,11 @@ const char *output_host(struct output *output, const struct trace_source *source
     return output->context->trace ? common_host(output, output->context->trace) : output->own_host;
 }
 
-/* With no engine, there is no script, and an event's time is a date already. */
+/* A replayed record's time is a date already. */
 int64_t output_wall_time(const struct output *output, const struct record *record)
 {
-    const struct value_context *context = output->context;
-    int64_t offset = context->trace ? context->trace->time_origin : output->clock_offset;
-
-    return (int64_t)(record->timestamp + (uint64_t)(context->engine ? offset : 0));
+    return (int64_t)(record->timestamp +
+                     (uint64_t)(output->context->trace ? 0 : output->clock_offset));
 }
 
 void output_event(struct output *output, struct trace_source *source)
