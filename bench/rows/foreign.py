@@ -67,9 +67,10 @@ def memory(events: int) -> Measure:
 
 def two_aggregations(workshop: Workshop) -> float:
     run = workshop.run([workshop.dowse, "replay", str(recording(workshop, 4_000_000)), "-qn", TWO])
-    counts, greatest = run.stdout.strip().split("\n\n")
-    expect("events", tracers.dowse_total(counts), 4_000_000)
-    expect("keys", len(greatest.splitlines()), len(counts.splitlines()))
+    rows = [line for line in run.stdout.splitlines() if line]
+    keys = len(rows) // 2
+    expect("events", tracers.dowse_total("\n".join(rows[:keys])), 4_000_000)
+    expect("the greatest serial", int(rows[-1].split()[-1]), BATCH - 1)
     return run.milliseconds
 
 
