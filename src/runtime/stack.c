@@ -125,25 +125,23 @@ static inline bool read_word(void *context, uint64_t address, uint64_t *out)
 static bool find_object(struct walk *walk, uint64_t pc)
 {
     const struct unwind_set *set = load_acquire(&walk->firing->environment->unwind_tables);
+    uint64_t low = 0;
 
-    for (; set; set = set->older) {
-        uint64_t low = 0;
+    if (!set)
+        return false;
+    for (uint64_t high = set->count; low < high;) {
+        uint64_t middle = (low + high) / 2;
 
-        for (uint64_t high = set->count; low < high;) {
-            uint64_t middle = (low + high) / 2;
-
-            if (set->objects[middle].end <= pc)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        if (low < set->count && set->objects[low].start <= pc) {
-            walk->set = set;
-            walk->object = &set->objects[low];
-            return true;
-        }
+        if (set->objects[middle].end <= pc)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return false;
+    if (low == set->count || set->objects[low].start > pc)
+        return false;
+    walk->set = set;
+    walk->object = &set->objects[low];
+    return true;
 }
 
 /* Returns NULL outside every object. */

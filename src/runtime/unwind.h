@@ -50,9 +50,8 @@ struct unwind_object {
     uint64_t blocks; /* for each block of code, the uint32_t index of the row at its start */
 };
 
-/* Objects that were mapped together. */
+/* All of a process's objects. A new set replaces it when one is loaded. */
 struct unwind_set {
-    const struct unwind_set *older;
     uint64_t count;
     struct unwind_object objects[]; /* by address */
 };

@@ -140,6 +140,12 @@ static bool has_command(const struct session *session)
 /* Whether a record with a stack in it may stay in the buffers for longer than a collection. */
 static bool holds_records_back(const struct session *session)
 {
+    const struct dif_program *program = script_program(session->script);
+
+    for (size_t i = 0; i < program->objects.count; i++)
+        for (uint32_t k = 0; k < program->objects.items[i]->length; k++)
+            if (dif_opcode(program->objects.items[i]->code[k]) == DIF_SPECULATE)
+                return true;
     return session->options.bufpolicy == BUFFER_RING || session->options.bufpolicy == BUFFER_FILL;
 }
 
@@ -217,7 +223,7 @@ static int advance(struct session *session, int64_t patience)
         rc = tree_count_ended(session->tree) ? drain(session) : 0;
         if (rc >= 0)
             rc = collect(session);
-        if (!holds_records_back(session))
+        if (tree_count_ended(session->tree) && !holds_records_back(session))
             tree_free_ended(session->tree);
         targets_report_children(session);
     }

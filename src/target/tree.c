@@ -1,6 +1,7 @@
 /*
  * tree.c - the tree's members and their spaces, and the event loop.
  */
+#include <fcntl.h>
 #include <linux/kcmp.h>
 #include <poll.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 enum {
     ENDINGS_AT_ONCE = 64,
+    MANY_DESCRIPTORS = 16384,
     /* A record may wait in its ring for one collection, behind a firing that is in progress. */
     OLDEST_SPACE = 2,
 };
@@ -244,6 +246,16 @@ static void allow_many_descriptors(const struct tree *tree, bool is_allowed)
     if (is_allowed)
         limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+    if (!is_allowed)
+        return;
+
+    /* Once dowse has threads, each growth of its descriptor table would stall a fork for 10 ms. */
+    int high =
+        fcntl(tree->endings, F_DUPFD_CLOEXEC,
+              limit.rlim_cur < MANY_DESCRIPTORS ? (int)limit.rlim_cur - 1 : MANY_DESCRIPTORS - 1);
+
+    if (high >= 0)
+        close(high);
 }
 
 static int insert_named(struct tree *tree, struct target *target, struct error *err)
