@@ -110,8 +110,12 @@ inline struct inode *__cached_inode[struct folio *F] = F && F->mapping && !__is_
 	&& *(long *)F & (1 << __value_of_PG_locked | 1 << __value_of_PG_writeback)
 	? F->mapping->host : (struct inode *)0;
 
-/* An inode has a list of names, and its file system has one of mounts. Each gives its first. */
+/*
+ * An inode has a list of names, and its file system has one of mounts. Each gives its first. A
+ * device's own cache, which is in the file system "bdev", has only an empty name.
+ */
 inline struct dentry *__first_name[struct inode *I] = (struct dentry *)(I && I->i_dentry.first
+	&& I->i_sb->s_magic != 0x62646576
 	? (long)I->i_dentry.first
 		- (__offset_of_dentry__d_u < 0 ? __offset_of_dentry__d_alias : __offset_of_dentry__d_u)
 	: 0);

@@ -14,7 +14,7 @@ BEGIN
 }
 
 pid*:libc:getaddrinfo:return,
-pid*:libc:gethostbyname:return,
+pid*:libc.so.6:gethostbyname:return,
 pid*:libc:gethostbyname2:return
 /entry->arg0/
 {

@@ -1,5 +1,5 @@
 /*
- * tlscalls - print each of OpenSSL's handshakes, reads and writes (needs root)
+ * tlscalls - print each of OpenSSL's reads and writes (needs root)
  *
  * Usage: dowse tool tlscalls
  *
@@ -13,7 +13,6 @@ BEGIN
     printf("%7s %-16s %-18s %12s %8s\n", "PID", "COMMAND", "FUNCTION", "MICROSECONDS", "RESULT");
 }
 
-pid*:libssl:SSL_do_handshake:return,
 pid*:libssl:SSL_read:return,
 pid*:libssl:SSL_read_ex:return,
 pid*:libssl:SSL_write:return,

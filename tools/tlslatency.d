@@ -1,5 +1,5 @@
 /*
- * tlslatency - show how long OpenSSL's handshakes, reads and writes take (needs root)
+ * tlslatency - show how long OpenSSL's reads and writes take (needs root)
  *
  * Usage: dowse tool tlslatency
  *
@@ -13,7 +13,6 @@ BEGIN
     printf("Times are microseconds.\n");
 }
 
-pid*:libssl:SSL_do_handshake:return,
 pid*:libssl:SSL_read:return,
 pid*:libssl:SSL_read_ex:return,
 pid*:libssl:SSL_write:return,

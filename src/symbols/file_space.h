@@ -7,9 +7,8 @@
 #ifndef DOWSE_SYMBOLS_FILE_SPACE_H
 #define DOWSE_SYMBOLS_FILE_SPACE_H
 
+#include "base/file_base.h"
 #include "symbols/space.h"
-
-#define SPACE_FILE_BASE UINT64_C(0x7e5a00000000)
 
 /* `source` opens the file, and `path` names it. Returns 0 or a negative errno. */
 int space_of_file(const char *source, const char *path, struct space **out);

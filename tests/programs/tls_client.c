@@ -2,7 +2,6 @@
 void *TLS_client_method(void);
 void *SSL_CTX_new(void *method);
 void *SSL_new(void *context);
-int SSL_do_handshake(void *connection);
 int SSL_read(void *connection, void *buffer, int size);
 int SSL_write(void *connection, const void *buffer, int size);
 
@@ -11,7 +10,6 @@ int main(void)
     void *connection = SSL_new(SSL_CTX_new(TLS_client_method()));
     char byte = 0;
 
-    SSL_do_handshake(connection);
     SSL_read(connection, &byte, 1);
     SSL_write(connection, &byte, 1);
     return 0;

@@ -64,7 +64,7 @@ def test_tools_see_libraries_in_every_process(guest_kernel, build):
     ]
     assert re.search(r"^\S+ +\d+ +0  : typed by hand$", result.stdout, re.M)
     calls = re.findall(r"^ *\d+ tls_client +(\w+) +\d+ +(-?\d+)$", result.stdout, re.M)
-    assert calls == [("SSL_do_handshake", "-1"), ("SSL_read", "-1"), ("SSL_write", "-1")]
+    assert calls == [("SSL_read", "-1"), ("SSL_write", "-1")]
     assert {key: sum(counts.values()) for key, counts in histograms(result.stdout).items()} == {
         ("tls_client", function): 1 for function, _ in calls
     }

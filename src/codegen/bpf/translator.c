@@ -1,7 +1,7 @@
 #include "codegen/bpf/translator.h"
 
+#include "base/file_base.h"
 #include "codegen/bpf/usage.h"
-#include "symbols/file_space.h"
 
 enum {
     WORD = sizeof(uint64_t)

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/file_base.h"
 #include "builtins/builtin.h"
 #include "codegen/bpf/site.h"
-#include "symbols/file_space.h"
 
 static unsigned variable_usage(unsigned id)
 {
