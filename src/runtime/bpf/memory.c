@@ -143,9 +143,10 @@ static long read_foreign_string(uint64_t to, uint64_t address, uint64_t size)
     long copied = bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
 
     /* That helper never waits for a page, and the string may run on into an absent one. */
-    if (copied > 0 || !is_readable((address | (SMALLEST_PAGE - 1)) + 1))
-        return copied;
-    return bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
+    if (copied < 0 && is_readable((address | (SMALLEST_PAGE - 1)) + 1))
+        copied = bpf_probe_read_user_str(memory_at(to), SIZE(size), (void *)address);
+    /* Linux 6.12 and older count no NUL for an empty string. */
+    return copied == 0 && size > 0 ? 1 : copied;
 }
 
 /* A copy has stopped after strsize bytes, at this address. Returns true. */
