@@ -104,5 +104,5 @@ def test_every_listed_name_can_be_typed(dowse_once, build):
         f"pid$target:{program}:{name}:entry/1/{{ @[{i}] = count(); }}\n"
         for i, name in enumerate(names)
     )
-    assert len(names) == 12
-    assert dowse_once.trace(script, program).rows == dict.fromkeys(range(12), 1)
+    assert len(names) == 13
+    assert dowse_once.trace(script, program).rows == dict.fromkeys(range(13), 1)

@@ -45,7 +45,12 @@ static size_t operator_length(const char *text)
         return 0;
     if (starts_with(text + length, "()") || starts_with(text + length, "\"\""))
         return length + 2;
-    return length + strspn(text + length, "+-*/%^&|~!=<>,");
+    if (starts_with(text + length, "<=>"))
+        return length + 3;
+
+    /* In operator>><char>, the last < starts a template's arguments. */
+    length += strspn(text + length, "<");
+    return length + strspn(text + length, "+-*/%^&|~!=>,");
 }
 
 /* The length of a piece of a name whose characters have no other meaning, or 0. */

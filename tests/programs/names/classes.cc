@@ -78,6 +78,7 @@ template <typename T> PROBED T twice(T value, void (*)(int))
 {
     return value + value;
 }
+template <typename T> PROBED int operator>>(Cart &, T) { return 10; }
 } // namespace shop
 
 PROBED void inherit(Right *, Both &, Mode, Gear)
@@ -101,5 +102,5 @@ int main()
     greet("", {}, "x");
     show("a\"b", nullptr, 1.5, Mode::Fast, -2.25L);
     cart.add(text), cart.add(&text), cart.add("", 0), cart.name(), shop::twice(1L, nullptr);
-    cart(1), cart[1], cart * 1, cart / 1, (cart, 1), cart < 1, bool(cart);
+    cart(1), cart[1], cart * 1, cart / 1, (cart, 1), cart < 1, cart >> 1, bool(cart);
 }
