@@ -3,7 +3,6 @@
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/words.h"
 #include "cli/tools.h"
@@ -243,78 +242,6 @@ static int split_joined_flags(struct request *request, int *argc, char ***argv, 
     return 0;
 }
 
-/* The words after "dtrace" or "dowse" on a file's #! line, or NULL. A pipe is left unread. */
-static char **read_interpreter_flags(const char *path, struct arena *arena)
-{
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    char line[PATH_MAX] = "";
-    char **words;
-    struct error ignored;
-
-    if (!file)
-        return NULL;
-    if (!fgets(line, sizeof(line), file))
-        line[0] = '\0';
-    fclose(file);
-    line[strcspn(line, "\r\n")] = '\0';
-
-    const char *start = line + (strncmp(line, "\ufeff", 3) == 0 ? 3 : 0);
-    if (strncmp(start, "#!", 2) != 0 || words_split(start + 2, arena, &words, &ignored) < 0)
-        return NULL;
-    for (; *words; words++)
-        if (strstr(basename(*words), "dtrace") || strstr(basename(*words), "dowse"))
-            return words + 1;
-    return NULL;
-}
-
-/*
- * Adds the options among the flags, but for -q, which the compiler decides on. What a script would
- * run, or write to, is left to its user.
- */
-static int add_interpreter_options(struct request *request, char **words, struct error *err)
-{
-    int rc = 0;
-
-    while (rc == 0 && words && *words) {
-        const char *word = *words++;
-
-        for (const char *at = word + 1; rc == 0 && *word == '-' && *at; at++) {
-            const struct flag *flag = find_flag(*at);
-            const char *operand = NULL;
-
-            if (flag && flag->operand && !(operand = at[1] ? at + 1 : *words))
-                break;
-            if (flag &&
-                ((flag->option && *at != 'q') || (*at == 'x' && strncmp(operand, "cpp", 3) != 0)))
-                rc = apply_flag(request, flag, operand, err);
-            if (operand)
-                break;
-        }
-    }
-    return rc;
-}
-
-/* The flags on a script's #! line count as if they came first on the command line. */
-static int obey_interpreter_lines(struct request *request, struct error *err)
-{
-    __typeof__(request->options) given = request->options;
-    int rc = 0;
-
-    memset(&request->options, 0, sizeof(request->options));
-    for (size_t i = 0; rc == 0 && i < request->scripts.count; i++) {
-        const struct request_script *script = &request->scripts.items[i];
-
-        if (!script->text)
-            rc = add_interpreter_options(
-                request, read_interpreter_flags(script->file, &request->arena), err);
-    }
-    for (size_t i = 0; rc == 0 && i < given.count; i++)
-        rc = pushed(vector_push(&request->options, given.items[i]), err);
-    vector_release(&given);
-    return rc;
-}
-
 /* Takes "options", "tools" or "tool NAME" off the front of the command line. */
 static int parse_tool(struct request *request, int *argc, char ***argv, struct error *err)
 {
@@ -399,8 +326,6 @@ int request_parse(struct request *request, int argc, char **argv, struct error *
         rc = split_joined_flags(request, &argc, &argv, err);
     if (rc == 0)
         rc = parse_flags(request, argc, argv, err);
-    if (rc == 0)
-        rc = obey_interpreter_lines(request, err);
     return rc < 0 ? rc : check_request(request, err);
 }
 

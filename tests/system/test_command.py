@@ -170,7 +170,7 @@ def test_first_line_gives_harmless_flags_alone(dowse_once):
     dowse_once.sandbox.write("quiet.d", "#!/usr/bin/dowse -Z -qs\n" + HELLO + " absent:::")
     assert dowse_once.run("-s", "quiet.d").stdout == "hello\n"
     dowse_once.sandbox.write("other.d", "#!/usr/sbin/dtrace -qs\n" + HELLO)
-    assert "FUNCTION:NAME" in dowse_once.run("-s", "other.d").stdout
+    assert dowse_once.run("-s", "other.d").stdout == "hello\n"
     dowse_once.sandbox.write("rash.d", '#!/usr/bin/dowse -ws\nBEGIN { system("true"); }')
     assert "give -w" in dowse_once.run("-s", "rash.d").stderr
 

@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "base/words.h"
 #include "providers/kernel/kernel.h"
 #include "session/api/handle.h"
 #include "target/target.h"
@@ -133,34 +134,68 @@ int dowse_add_probe_ids(struct dowse *dowse, const char *text)
     HANDLE_CALL(dowse, PHASE_OPEN, add_text(dowse, text, NULL, SCRIPT_BY_ID, &err));
 }
 
-/* Whether the "#!" line gives a path, and one that is not of a dowse. */
-static bool names_another_program(const char *line)
+/* Like a pragma, it yields to the command line. What a script may run is for the user to permit. */
+static int set_from_first_line(struct session *session, const char *name, const char *value,
+                               struct error *err)
 {
-    const char *path = line + 2 + strspn(line + 2, " \t");
-    const char *name = memrchr(path, '/', strcspn(path, " \t\n"));
+    if (strcmp(name, "destructive") == 0 || strcmp(name, "cpppath") == 0 ||
+        strcmp(name, "cppargs") == 0 ||
+        options_set(&session->options, name, value, OPTION_FROM_PRAGMA, err) == 0)
+        return 0;
+    return session_set_option(session, name, value, err);
+}
 
-    return name && strncmp(name, "/dowse ", 7) != 0 && strncmp(name, "/env ", 5) != 0;
+/* Obeys the flags in one word. `next` is the word after it, or NULL. */
+static int obey_flags(struct session *session, char *flags, char *next, bool takes_quiet,
+                      struct error *err)
+{
+    static const char letters[] = "qCFZbDUIx"; /* from b on, they take a value */
+    static const char *const options[] = {"quiet",   "cpp",    "flowindent", "zdefs",
+                                          "bufsize", "define", "undef",      "incdir"};
+    int rc = 0;
+
+    for (; rc == 0 && *flags && strchr("qCFZlveSwHVh", *flags); flags++) {
+        const char *letter = strchr(letters, *flags);
+
+        if (letter && (takes_quiet || *letter != 'q'))
+            rc = set_from_first_line(session, options[letter - letters], NULL, err);
+    }
+
+    const char *letter = *flags ? strchr(letters, *flags) : NULL;
+    char *value = letter && flags[1] ? flags + 1 : next;
+
+    if (rc < 0 || !letter || !value)
+        return rc;
+
+    const char *name = *letter == 'x' ? strsep(&value, "=") : options[letter - letters];
+    return set_from_first_line(session, name, value, err);
 }
 
 /*
  * A script's "#!" line may hold flags that it cannot do without. They count however it is run, but
- * for -w: only the user may give that.
+ * for -w: only the user may give that. The compiler decides on a -q that is meant for DTrace.
  */
-static int obey_first_line(struct session *session, const char *text, struct error *err)
+static int obey_first_line(struct dowse *dowse, const char *text, struct error *err)
 {
-    static const char bare_flags[] = "qCFZlveSwHVh"; /* the first are short for the options */
-    static const char *const options[] = {"quiet", "cpp", "flowindent", "zdefs"};
-    const char *end =
-        strncmp(text, "#!", 2) == 0 && !names_another_program(text) ? strchrnul(text, '\n') : text;
+    text += strncmp(text, "\ufeff", 3) == 0 ? 3 : 0;
+    if (strncmp(text, "#!", 2) != 0)
+        return 0;
+
+    const char *line = arena_strndup(&dowse->arena, text + 2, strcspn(text + 2, "\r\n"));
+    char **words;
     int rc = 0;
 
-    for (const char *at = text; (at = memmem(at, (size_t)(end - at), " -", 2));) {
-        const char *flag;
+    if (!line)
+        return error_no_memory(err);
+    if (words_split(line, &dowse->arena, &words, err) < 0)
+        return 0;
+    while (*words && !strstr(basename(*words), "dowse") && !strstr(basename(*words), "dtrace"))
+        words++;
 
-        for (at += 2; rc == 0 && *at && (flag = strchr(bare_flags, *at)); at++)
-            if (flag < bare_flags + ARRAY_LENGTH(options))
-                rc = session_set_option(session, options[flag - bare_flags], NULL, err);
-    }
+    bool is_dowse = *words && strstr(basename(*words), "dowse");
+    for (; rc == 0 && *words; words++)
+        if (**words == '-')
+            rc = obey_flags(dowse->session, *words + 1, words[1], is_dowse, err);
     return rc;
 }
 
@@ -173,7 +208,7 @@ static int add_file(struct dowse *dowse, const char *path, struct error *err)
     if (rc < 0)
         error_format(err, "failed to read %s: %s", path, strerror(-rc));
     else
-        rc = obey_first_line(dowse->session, text_string(&text), err);
+        rc = obey_first_line(dowse, text_string(&text), err);
     if (rc == 0)
         rc = add_source(
             dowse, (struct script_source){path, text_string(&text), text.length, SCRIPT_BY_NAME},
