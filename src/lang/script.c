@@ -49,6 +49,7 @@ struct script {
 
     /* The first description that matched nothing. Errors in the language are reported before it. */
     const struct description *barren;
+    bool has_deferred;       /* some clause is, or was */
     bool lacks_declarations; /* a statement that uses args is waiting for its probe */
 };
 
@@ -301,9 +302,13 @@ static bool defer(struct script *script, struct compiled_clause *clause)
     struct compiler *compiler = &script->compiler;
     struct matches matches = {0};
 
-    if (!compiler->may_defer || !compiler->lacks_variable || !compiler_forgive(compiler))
+    /* A clause that is set aside may not have declared its aggregations and variables yet. */
+    bool may_wait =
+        compiler->lacks_variable || (script->has_deferred && compiler->tag == D_IDENT_UNDEF);
+
+    if (!compiler->may_defer || !may_wait || !compiler_forgive(compiler))
         return false;
-    clause->is_deferred = true;
+    clause->is_deferred = script->has_deferred = true;
     match_descriptions(compiler, clause->syntax->descriptions, clause->specifier, 0, &matches);
     for (const struct node *one = clause->syntax->body->first; one && compiler_forgive(compiler);
          one = one->next) {
@@ -334,7 +339,6 @@ static void compile_deferred(struct script *script)
         TRIES = 4
     };
     struct compiler *compiler = &script->compiler;
-    bool has_deferred = false;
 
     for (unsigned tries = 1; tries <= TRIES; tries++) {
         compiler->may_defer = tries < TRIES;
@@ -343,13 +347,12 @@ static void compile_deferred(struct script *script)
 
             if (!clause->is_deferred)
                 continue;
-            has_deferred = true;
             clause->is_deferred = false;
             if (!match_clause(script, clause, true))
                 defer(script, clause);
         }
     }
-    if (has_deferred && script->matches.count)
+    if (script->has_deferred && script->matches.count)
         qsort(script->matches.items, script->matches.count, sizeof(struct enabling),
               compare_matches);
 }

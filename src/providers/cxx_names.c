@@ -34,7 +34,7 @@ static bool may_be_abbreviated(const char *word, size_t length)
     static const char abbreviated[] =
         "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits "
         "anonymous namespace lambda const unsigned signed bool char short int long float double "
-        "void non virtual thunk to as impl for closure";
+        "void non virtual thunk to as impl for closure transaction clone";
 
     return contains(abbreviated, word, length);
 }

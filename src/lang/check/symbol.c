@@ -8,6 +8,18 @@
 
 static const char *const special_names[] = {"args", "entry", "uregs"};
 
+/* A script that makes its scratch space too small for the default was written for DTrace's. */
+static uint32_t string_size(const struct options *options)
+{
+    enum {
+        DTRACE_STRSIZE = 256
+    };
+
+    if (!options->is_set[OPTION_ID_strsize] && options->scratchsize <= options->strsize)
+        return DTRACE_STRSIZE;
+    return (uint32_t)options->strsize;
+}
+
 bool symbols_start(struct compiler *compiler)
 {
     static const struct {
@@ -23,7 +35,7 @@ bool symbols_start(struct compiler *compiler)
 
     if (!string)
         return false;
-    compiler->program.strsize = (uint32_t)compiler->setup.options->strsize;
+    compiler->program.strsize = string_size(compiler->setup.options);
     string->size = compiler->program.strsize + 1;
     compiler->string_type = string;
 

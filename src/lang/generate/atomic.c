@@ -20,7 +20,7 @@ static uint64_t unit_size(const struct expr *target)
     return type_size(target->bit_size ? target->via : target->type);
 }
 
-bool is_shared_place(const struct expr *target)
+static bool is_shared_place(const struct expr *target)
 {
     const struct expr *part = target;
 
@@ -30,6 +30,27 @@ bool is_shared_place(const struct expr *target)
             return false;
     return (part->kind == EXPR_VARIABLE || part->kind == EXPR_ELEMENT) &&
            part->symbol->scope == DIF_SCOPE_GLOBAL;
+}
+
+static bool assigns(const struct expr *expr, const struct symbol *variable)
+{
+    if (expr->kind == EXPR_ASSIGN || expr->kind == EXPR_UPDATE) {
+        const struct expr *root = expr_root(expr->first);
+
+        if (root->kind != EXPR_DEREFERENCE && root->symbol == variable)
+            return true;
+    }
+    for (const struct expr *part = expr->first; part; part = part->next)
+        if (part->has_effects && assigns(part, variable))
+            return true;
+    return false;
+}
+
+/* In x += x++, the old value is read before the right side changes it, so it is not one step. */
+bool can_update_atomically(const struct expr *update)
+{
+    return is_shared_place(update->first) &&
+           !assigns(update->last, expr_root(update->first)->symbol);
 }
 
 static struct shared locate(struct generator *generator, const struct expr *target)

@@ -136,8 +136,8 @@ void generate_member_store(struct generator *generator, unsigned record,
 
 /* atomic.c */
 
-/* Whether threads share the place, and it can be updated atomically. */
-bool is_shared_place(const struct expr *target);
+/* Whether threads share an UPDATE's target, and it can be changed in one step. */
+bool can_update_atomically(const struct expr *update);
 
 /* As generate_update, for such a place. */
 void generate_atomic_update(struct generator *generator, const struct expr *expr);

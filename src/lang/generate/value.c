@@ -301,7 +301,7 @@ static void generate_node(struct generator *generator, const struct expr *expr)
         generate_assign(generator, expr, true);
         break;
     case EXPR_UPDATE:
-        (is_shared_place(expr->first) ? generate_atomic_update : generate_update)(generator, expr);
+        (can_update_atomically(expr) ? generate_atomic_update : generate_update)(generator, expr);
         break;
     case EXPR_CALL:
         generate_call(generator, expr);

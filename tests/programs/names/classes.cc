@@ -78,7 +78,10 @@ template <typename T> PROBED T twice(T value, void (*)(int))
 {
     return value + value;
 }
-template <typename T> PROBED int operator>>(Cart &, T) { return 10; }
+template <typename T> PROBED int operator>>(Cart &, T)
+{
+    return 10;
+}
 } // namespace shop
 
 PROBED void inherit(Right *, Both &, Mode, Gear)
