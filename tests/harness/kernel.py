@@ -43,7 +43,8 @@ class Kernel:
         lines += [setup, f"(\n{workload}\n) >$top/workload.out 9>&-; cd $top; exec 9>&-; wait"]
         lines += ["grep . *.errors >&2 || :", "tail -v -n +1 *.out"]
         done = self.shell("\n".join(lines))
-        complaints = [line for line in done.stderr.splitlines() if "missed firing" not in line]
+        usual = re.compile("missed firing|unpaired return")  # of the other tracers' own calls
+        complaints = [line for line in done.stderr.splitlines() if not usual.search(line)]
         assert done.status == 0 and not complaints, done.stderr + done.stdout
         parts = re.split(r"^==> (\w+)\.out <==\n", done.stdout, flags=re.M)
         return dict(zip(parts[1::2], parts[2::2]))
