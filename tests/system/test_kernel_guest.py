@@ -101,11 +101,11 @@ def test_a_function_that_fentry_cannot_take_gets_kprobes(shell):
 
 
 def test_a_function_in_a_module_has_types_and_names(shell):
-    script = """fbt:virtio_blk:serial_show:entry {
-        @[probemod, mod(caller), stringof(args->attr->attr.name), sizeof(struct virtblk_req) > 0] =
-            count(); }"""
-    output = shell(f"$dowse -qn '{script}' -c 'cat /sys/block/vda/serial'").stdout
-    assert rows(output) == {("virtio_blk", "vmlinux", "serial", 1): 1}
+    script = """fbt:virtio_blk:virtblk_getgeo:entry {
+        @[probemod, mod(caller), stringof(args->bd->bd_disk->disk_name),
+            sizeof(struct virtblk_req) > 0] = max(1); }"""
+    shown = shell(f"$dowse -o out -qn '{script}' -c 'busybox fdisk -l /dev/vda' >&2; cat out")
+    assert rows(shown.stdout) == {("virtio_blk", "vmlinux", "vda", 1): 1}
 
 
 def test_kernel_symbols_are_read_and_named(shell):
