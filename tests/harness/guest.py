@@ -47,6 +47,10 @@ class GuestFailed(Exception):
     """The guest stopped answering."""
 
 
+class StaleBreakpoint(GuestFailed):
+    """One emulated CPU ran an int3 that the other had already replaced, as it patched code."""
+
+
 def _shell(script, folder):
     done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
@@ -176,14 +180,22 @@ class Guest:
                 return line
         self._stop()
         logs = [read_text(log) for log in self._top.glob("*.log")]
-        raise GuestFailed("the guest does not answer\n" + "".join(logs)[-4000:])
+        failure = StaleBreakpoint if "int3: 0000" in "".join(logs) else GuestFailed
+        raise failure("the guest does not answer\n" + "".join(logs)[-4000:])
 
     def shell(self, script, stdin="", env=None, cwd=None, timeout=JOB_SECONDS):
         """Run a script with sh, as root, in an empty folder and a mount namespace of its own.
 
         Return a Result. Past the time limit the script is killed, and its status is 137. So is
-        whatever it leaves running.
+        whatever it leaves running. A script is run once more if the emulator crashes the kernel.
         """
+        try:
+            return self._run_job(script, stdin, env, cwd, timeout)
+        except StaleBreakpoint:
+            self._boots -= 1
+            return self._run_job(script, stdin, env, cwd, timeout)
+
+    def _run_job(self, script, stdin, env, cwd, timeout):
         if not self._qemu or self._qemu.poll() is not None:
             self._stop()
             self._boot()

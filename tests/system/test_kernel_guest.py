@@ -182,7 +182,7 @@ def test_io_sees_each_wait_and_pairs_each_request(shell):
         io:::wait-done /self->buffer == arg0/ { @[args[2]->fi_name] = sum(1); }
         io:::start, io:::done { @[probename] = sum(1); }"""
     output = shell(f"$dowse -qn '{script}' -c '{WRITE_BLOCKS} conv=fsync'").stdout
-    assert rows(output) == {"vda": 25 * 4096, "<unknown>": 26, "start": 26, "done": 26}
+    assert rows(output) == {"vda": 25 * 4096, "<none>": 26, "start": 26, "done": 26}
 
 
 def test_destructive_actions_reach_the_program(shell):
