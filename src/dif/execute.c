@@ -7,6 +7,7 @@
 #include "dif/arithmetic.h"
 #include "dif/interpret.h"
 #include "runtime/dynamic.h"
+#include "runtime/indexed.h"
 #include "runtime/record.h"
 #include "runtime/scan.h"
 #include "runtime/speculation.h"
@@ -119,8 +120,11 @@ static void put_variable(struct firing *firing, uint32_t index, uint64_t value)
 static uint64_t get_element(struct firing *firing, uint32_t index, const uint64_t *operands)
 {
     const struct image_variable *variable = variable_at(firing, index);
+    const uint64_t *indexed = indexed_element(firing, variable, operands);
     uint32_t size = variable->value.size;
 
+    if (indexed)
+        return dif_extend(load_integer(indexed, size), size, variable->is_signed);
     if (variable->value.encoding == ENCODE_INTEGER)
         return dif_extend(dynamic_load_integer(firing, index, operands), size, variable->is_signed);
 
@@ -147,7 +151,12 @@ static void put_element(struct firing *firing, uint32_t index, const uint64_t *o
     uint32_t size = variable->value.size;
 
     if (variable->value.encoding == ENCODE_INTEGER) {
-        dynamic_store_integer(firing, index, operands, dif_extend(*source, size, false));
+        uint64_t *indexed = indexed_element(firing, variable, operands);
+
+        if (indexed)
+            store_integer(indexed, size, *source);
+        else
+            dynamic_store_integer(firing, index, operands, dif_extend(*source, size, false));
         return;
     }
     if (!*source) {
@@ -195,7 +204,10 @@ static uint64_t update_atomically(struct firing *firing, uint32_t index, const u
     if (offset >= variable->value.size) {
         firing_fault(firing, FAULT_BAD_INDEX, offset);
     } else if (variable->keys.count) {
-        old = dynamic_update(firing, index, operands, &update);
+        uint64_t *indexed = indexed_element(firing, variable, operands);
+
+        old = indexed ? update_in_place(indexed, size, &update)
+                      : dynamic_update(firing, index, operands, &update);
     } else {
         void *place = firing_borrow(firing, address_make(REGION_GLOBAL, variable->offset) + offset,
                                     size, ACCESS_WRITE);

@@ -154,6 +154,33 @@ bool dif_reads_memory(const struct dif_program *program, const struct dif_object
     return dif_usage(object) & (DIF_USES_ANY_ARGUMENT | DIF_USES_ENTRY_WORDS);
 }
 
+static bool can_be_indexed(const struct dif_variable *variable)
+{
+    return variable->scope == DIF_SCOPE_GLOBAL && variable->keys.count == 1 &&
+           dif_field_encoding(&variable->keys.items[0]) == ENCODE_INTEGER &&
+           dif_field_encoding(&variable->value) == ENCODE_INTEGER;
+}
+
+uint32_t dif_count_indexed(const struct dif_program *program)
+{
+    uint32_t count = 0;
+
+    for (size_t i = 0; i < program->variables.count; i++)
+        count += can_be_indexed(&program->variables.items[i]);
+    return count;
+}
+
+uint32_t dif_indexed_row(const struct dif_program *program, uint32_t variable, uint32_t rows)
+{
+    uint32_t row = 0;
+
+    if (!can_be_indexed(&program->variables.items[variable]))
+        return 0;
+    for (uint32_t i = 0; i <= variable && row <= rows; i++)
+        row += can_be_indexed(&program->variables.items[i]);
+    return row <= rows ? row : 0;
+}
+
 bool dif_has_addresses_in_keys(const struct dif_program *program)
 {
     for (size_t i = 0; i < program->updates.count; i++) {

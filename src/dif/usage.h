@@ -39,6 +39,12 @@ unsigned dif_usage(const struct dif_object *object);
  */
 bool dif_reads_memory(const struct dif_program *program, const struct dif_object *object);
 
+/* How many variables are global arrays of integers with one integer key (runtime/indexed.h). */
+uint32_t dif_count_indexed(const struct dif_program *program);
+
+/* Such a variable's place among them, from 1; or 0 if it is not one of the first `rows`. */
+uint32_t dif_indexed_row(const struct dif_program *program, uint32_t variable, uint32_t rows);
+
 /* Whether some aggregation is keyed by a stack or a symbol, which the consumer has to name. */
 bool dif_has_addresses_in_keys(const struct dif_program *program);
 

@@ -16,6 +16,7 @@ void firing_adopt(struct firing *firing, const struct environment *environment, 
     firing->environment = environment;
     firing->globals = environment->exchange ? environment->exchange + layout->exchange.globals
                                             : firing_shared_part(firing, layout->globals);
+    firing->indexed = firing_shared_part(firing, layout->indexed);
     firing->pid = pid;
     firing->serial = __atomic_add_fetch(&environment->control->thread_serial, 1, __ATOMIC_RELAXED);
     firing->random = environment_now(environment) ^ tid;

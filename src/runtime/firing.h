@@ -110,6 +110,7 @@ struct firing {
 
     const struct environment *environment;
     uint8_t *globals;
+    uint8_t *indexed;    /* the rows of indexed.h */
     uint8_t *shared_row; /* its self-> variables, if they are in the exchange and not in the slot */
     /* dif_execute, for machine code to call. */
     uint64_t (*execute)(struct firing *firing, const uint64_t *operands, uint32_t word);
@@ -150,6 +151,8 @@ struct firing {
     struct ring ring;
     struct windows windows;
     struct thread_clock thread_clock;
+    uint64_t
+        execname_hash; /* of a key that starts with it, as table_update last saw; for the JIT */
     uint32_t spare_element; /* the last that it freed, which its next new one takes (dynamic.c) */
 
     uint64_t operands[FIRING_OPERANDS];

@@ -39,6 +39,7 @@ struct image_variable {
     uint32_t offset;
     struct image_field value;
     bool is_signed;
+    uint32_t indexed_row; /* as indexed.h has it; or 0 */
     struct image_fields keys;
 };
 

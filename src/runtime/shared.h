@@ -3,7 +3,8 @@
  *
  * It is mapped at different addresses in each, so it holds offsets. All zeros is a valid start.
  *
- *     struct control | owners | globals | dynamic variables | speculations | slots | pool
+ *     struct control | owners | indexed arrays | globals | dynamic variables | speculations | slots
+ * | pool
  *
  * A slot belongs to one thread at a time:
  *
@@ -79,6 +80,7 @@ enum ring_policy {
 /* Where everything lies, and the limits. Each process has its own copy, and it never changes. */
 struct layout {
     struct extent owners; /* a uint64_t for each slot: pid << 32 | tid, or 0 if it is free */
+    struct extent indexed;
     struct extent globals;
     struct extent dynamic;
     struct extent speculations;
@@ -101,6 +103,7 @@ struct layout {
     struct extent tables[2];
     struct extent ring; /* its size is the capacity; as much again follows (ring.h) */
 
+    uint32_t indexed_rows;
     uint32_t dynamic_buckets; /* a power of two */
     uint32_t table_chains;    /* of a table in a slot; a power of two */
     bool heap_grows;

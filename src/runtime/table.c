@@ -104,6 +104,8 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
             key_add_word(&key, operands[i]);
         else if (!key_add_memory(firing, &key, &update->keys.items[i], operands[i]))
             return;
+        else if (i == 0 && operands[0] == address_make(REGION_CONTEXT, 0))
+            firing->execname_hash = key.hash;
     }
 
     unsigned parts = update->parts;

@@ -4,6 +4,7 @@ sources += files(
   'jit/arithmetic.c',
   'jit/assembler.c',
   'jit/clause.c',
+  'jit/elements.c',
   'jit/handler.c',
   'jit/keys.c',
   'jit/load.c',

@@ -80,6 +80,7 @@ static size_t add_variables(struct image_builder *builder, const struct dif_prog
             .offset = from->offset,
             .value = make_field(&from->value),
             .is_signed = from->value.is_signed,
+            .indexed_row = dif_indexed_row(program, (uint32_t)i, builder->jit.layout->indexed_rows),
         };
         size_t offset = first + i * sizeof(variable);
 

@@ -6,6 +6,7 @@
 #include "dif/compact.h"
 #include "dif/usage.h"
 #include "runtime/dynamic.h"
+#include "runtime/indexed.h"
 #include "runtime/speculation.h"
 #include "runtime/table.h"
 
@@ -117,6 +118,11 @@ static void plan_common(const struct dif_program *program, const struct options 
     if (layout->heap_grows)
         heap = FIRST_HEAP;
     layout->owners = take(&used, layout->slot_count * sizeof(uint64_t));
+
+    /* A size that the user has set is to bound every element. */
+    if (!options->is_set[OPTION_ID_dynvarsize])
+        layout->indexed_rows = (uint32_t)at_most(dif_count_indexed(program), INDEXED_MOST_ROWS);
+    layout->indexed = take(&used, (uint64_t)layout->indexed_rows * INDEXED_ROW_SIZE);
     layout->globals = take(&used, program->global_size + needs->spare);
     layout->dynamic =
         take(&used, round_up(sizeof(struct dynamic_store) +

@@ -119,8 +119,11 @@ static bool translate_in_line(struct translator *translator, uint32_t word)
     case DIF_FORM_COPY:
     case DIF_FORM_CALL:
         return translate_string_read(translator);
+    case DIF_FORM_GET_ELEMENT:
+    case DIF_FORM_PUT_ELEMENT:
+        return translate_element(translator);
     case DIF_FORM_ATOMIC:
-        return translate_atomic_add(translator);
+        return translate_element(translator) || translate_atomic_add(translator);
     case DIF_FORM_AGGREGATE:
         return translate_aggregate(translator);
     case DIF_FORM_RECORD:

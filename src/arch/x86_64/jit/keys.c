@@ -75,12 +75,17 @@ bool key_plan(struct key_code *key, struct translator *translator, const struct 
     return true;
 }
 
+static bool is_execname(struct operand word)
+{
+    return word.kind == OPERAND_MEMORY && word.base == RCX;
+}
+
 /* May change rcx. */
 static struct operand word_of(const struct key_code *key, unsigned index)
 {
     struct operand word = key->pieces[index].operand;
 
-    if (word.kind == OPERAND_MEMORY && word.base == RCX)
+    if (is_execname(word))
         EMIT(key->translator->assembler, MOV, reg(RCX), FIRING(environment));
     return word;
 }
@@ -168,12 +173,13 @@ void key_emit_hash(const struct key_code *key)
         EMIT(assembler, MOV, reg(RAX), key->is_built ? reg(R11) : imm(0));
         return;
     }
-    EMIT(assembler, MOV, reg(RAX), imm(KEY_MULTIPLIER));
-    for (unsigned i = 0; i < key->piece_count; i++) {
-        bool follows_execname = i && key->pieces[i].operand.kind == OPERAND_MEMORY &&
-                                key->pieces[i - 1].operand.kind == OPERAND_MEMORY &&
-                                key->pieces[i - 1].operand.base == RCX;
-        struct operand word = follows_execname ? key->pieces[i].operand : word_of(key, i);
+
+    /* If the remembered hash is stale, the look-up misses, and that brings it up to date. */
+    bool is_remembered = is_execname(key->pieces[0].operand);
+
+    EMIT(assembler, MOV, reg(RAX), is_remembered ? FIRING(execname_hash) : imm(KEY_MULTIPLIER));
+    for (unsigned i = is_remembered ? KEY_LEAST_STRING_WORDS : 0; i < key->piece_count; i++) {
+        struct operand word = word_of(key, i);
 
         if (word.kind == OPERAND_IMMEDIATE)
             word = translator_in_register(translator, word, RCX);

@@ -11,6 +11,7 @@
 #include "arch/x86_64/jit/assembler.h"
 #include "codegen/native/allocate.h"
 #include "codegen/native/jit.h"
+#include "dif/usage.h"
 #include "runtime/firing.h"
 
 enum {
@@ -159,6 +160,8 @@ bool translate_access(struct translator *translator); /* storage.c: variables, l
 bool translate_atomic_add(struct translator *translator);
 bool translate_aggregate(struct translator *translator); /* aggregate.c */
 bool translate_record(struct translator *translator);    /* record.c */
+
+bool translate_element(struct translator *translator); /* elements.c */
 
 /* Words that are kept in registers (storage.c). */
 
