@@ -5,10 +5,12 @@
  * times and says "done". The narrow filter kills for all but the few calls that this needs; the
  * wide one kills only for process_vm_readv.
  */
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -46,10 +48,11 @@ static void confine(const char *how)
 
 int main(int argc, char **argv)
 {
-    char *text = strdup("on the heap");
+    /* A probe needs a system call to read a mapped file. */
+    const char *text = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(argv[0], O_RDONLY), 0);
     char byte;
 
-    REQUIRE(argc == 2 && text);
+    REQUIRE(argc == 2 && text != MAP_FAILED);
     confine(argv[1]);
     REQUIRE(write(1, "ready\n", 6) == 6);
     while (read(0, &byte, 1) == 1) {
@@ -58,5 +61,4 @@ int main(int argc, char **argv)
         REQUIRE(write(1, "done\n", 5) == 5);
     }
     syscall(SYS_exit, 0);
-    free(text);
 }

@@ -1,1 +1,1 @@
-unit_tests += [['buckets', files('buckets.c')]]
+unit_tests += [['buckets', files('buckets.c')], ['memory_map', files('memory_map.c')]]
