@@ -21,8 +21,8 @@ TWICE = "heap large break shared straddling unhidden moved stack arena constant"
 ONCE = "zeros local data deep".split()
 KINDS = {**dict.fromkeys(TWICE, 2), **dict.fromkeys(ONCE, 1), "fragment": 3000}
 
-BY_CALL = "munmap munmap-shared mprotect map-fixed mremap-away mremap-onto brk shmdt madvise".split()
-BY_CALL += ["truncate", "key"]
+BY_CALL = "munmap munmap-shared mprotect map-fixed mremap-away mremap-onto brk shmdt".split()
+BY_CALL += ["madvise", "truncate", "key"]
 LOSSES = [(way, route) for way in BY_CALL for route in ("libc", "syscall", "instruction")]
 LOSSES += [("free", "libc"), ("dlclose", "libc")]
 
@@ -163,7 +163,7 @@ def test_a_script_that_reads_no_memory_leaves_mmap_alone(dowse_once, build, sand
         return "jmp" in code
 
     assert munmap_is_patched(BY_NAME)
-    assert not munmap_is_patched("pid$target::look:entry { self->s = execname; @[arg0] = count(); }")
+    assert not munmap_is_patched("pid$target::look:entry { self->s = execname; @ = sum(arg0); }")
 
 
 def test_vtimestamp_keeps_to_the_kernels_count(dowse, build):
