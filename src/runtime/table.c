@@ -14,14 +14,17 @@ void table_adopt(struct firing *firing)
 
         table->mask = layout->table_chains - 1;
         table->size = (uint32_t)layout->tables[side].size;
-        if (!table->current.place)
+        if (!table->current.place) {
             table->current.address = (uint8_t *)table;
+            table->current_mask = table->mask;
+        }
     }
 }
 
-static struct pool_buffer *table_buffer(struct firing *firing)
+/* The slot's table for the side that is in use, which says where the current one is. */
+static struct table *first_table(struct firing *firing)
 {
-    return &((struct table *)((uint8_t *)firing + (uint32_t)firing->table))->current;
+    return (void *)((uint8_t *)firing + (uint32_t)firing->table);
 }
 
 static struct table_entry *entry_at(struct table *table, uint64_t offset)
@@ -60,7 +63,7 @@ static void move_entries(struct table *from, struct table *to)
 /* dowse reads a table only while no thread updates it, so it need not know of the move. */
 __attribute__((noinline)) static bool grow(struct firing *firing, uint64_t entry_size)
 {
-    struct pool_buffer *buffer = table_buffer(firing);
+    struct pool_buffer *buffer = &first_table(firing)->current;
     struct pool_buffer old = *buffer;
     struct table *from = (void *)old.address;
     struct pool_buffer larger;
@@ -76,6 +79,7 @@ __attribute__((noinline)) static bool grow(struct firing *firing, uint64_t entry
     compiler_barrier();
     *buffer = larger;
     compiler_barrier();
+    first_table(firing)->current_mask = to->mask;
     pool_leave(firing->environment, old, true);
     return true;
 }
@@ -113,7 +117,7 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
     uint64_t value = parts == PART_COUNT ? 0 : operands[update->keys.count];
     uint64_t weight = parts & PARTS_ARE_WEIGHTED ? operands[update->keys.count + 1] : 1;
     uint32_t bucket = update->has_buckets ? aggregating_bucket(&update->how, (int64_t)value) : 0;
-    struct table *table = (void *)table_buffer(firing)->address;
+    struct table *table = (void *)first_table(firing)->current.address;
     uint32_t *head = &table->heads[table_chain(table->mask, key.hash, index, bucket)];
     uint64_t size = sizeof(struct table_entry) + (state_words + key.count) * sizeof(uint64_t);
     struct table_entry *entry;
@@ -131,7 +135,7 @@ void table_update(struct firing *firing, uint32_t index, const uint64_t *operand
             firing_drop(firing, DROP_AGGREGATION);
             return;
         }
-        table = (void *)table_buffer(firing)->address;
+        table = (void *)first_table(firing)->current.address;
         head = &table->heads[table_chain(table->mask, key.hash, index, bucket)];
     }
     entry = add_entry(table, head, state_words, &key);

@@ -16,6 +16,7 @@ struct table {
     uint32_t mask; /* one less than the number of chains. dowse trusts neither this nor the size. */
     uint32_t size;
     struct pool_buffer current; /* in a slot's table: itself, or the larger one that replaces it */
+    uint64_t current_mask;      /* and that one's mask, which the JIT loads beside its address */
     uint32_t heads[];
 };
 

@@ -76,9 +76,10 @@ static void emit_lookup(const struct update *update)
 
     emit_hash(update);
     EMIT(assembler, MOV, reg32(RCX), mem(RBX, offsetof(struct firing, table), 4));
+    EMIT(assembler, AND, reg32(RAX),
+         mem_indexed(RBX, RCX, 1, offsetof(struct table, current_mask), 4));
     EMIT(assembler, MOV, reg(RCX),
          mem_indexed(RBX, RCX, 1, offsetof(struct table, current.address), 8));
-    EMIT(assembler, AND, reg32(RAX), mem(RCX, offsetof(struct table, mask), 4));
     EMIT(assembler, MOV, reg32(RAX), mem_indexed(RCX, RAX, 4, offsetof(struct table, heads), 4));
     EMIT(assembler, ADD, reg(RAX), reg(RCX));
     require_equal(update, ENTRY(tag), imm(table_tag(update->index, parts_words(update->parts))));
