@@ -37,6 +37,7 @@ JOB_SECONDS = 5 * SECONDS
 BOOT_SECONDS = 5 * SECONDS
 GRACE_SECONDS = SECONDS
 MOST_BOOTS = 3
+MOST_STALE_BREAKPOINTS = 3  # for one job
 
 
 class GuestUnavailable(Exception):
@@ -91,7 +92,7 @@ def _unpack_kernel(kernel):
 class Guest:
     """A running guest. Only one runs at a time for each user; a second waits for the first.
 
-    One that has stopped answering is booted again for the next job.
+    It boots for its first job, and again for the next if it has stopped answering.
     """
 
     def __init__(self, *shared, kernel=DEFAULT_KERNEL):
@@ -113,7 +114,6 @@ class Guest:
             self._parts = _unpack_kernel(kernel)
             self._pack_initramfs()
             self._job.mkdir()
-            self._boot()
         except BaseException:
             self.close()
             raise
@@ -157,6 +157,7 @@ class Guest:
             disk.truncate(SCRATCH_DISK_BYTES)
         share = "local,security_model=none,multidevs=remap"
         words = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests"
+        words += " oops=panic"
         # Each CPU has a thread, so that probes on the two really do run at the same time.
         command = ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=multi"]
         command += ["-cpu", "max"]
@@ -180,20 +181,21 @@ class Guest:
                 return line
         self._stop()
         logs = [read_text(log) for log in self._top.glob("*.log")]
-        failure = StaleBreakpoint if "int3: 0000" in "".join(logs) else GuestFailed
+        failure = StaleBreakpoint if "int3: " in "".join(logs) else GuestFailed
         raise failure("the guest does not answer\n" + "".join(logs)[-4000:])
 
     def shell(self, script, stdin="", env=None, cwd=None, timeout=JOB_SECONDS):
         """Run a script with sh, as root, in an empty folder and a mount namespace of its own.
 
         Return a Result. Past the time limit the script is killed, and its status is 137. So is
-        whatever it leaves running. A script is run once more if the emulator crashes the kernel.
+        whatever it leaves running. A script is run again if the emulator crashes the kernel.
         """
-        try:
-            return self._run_job(script, stdin, env, cwd, timeout)
-        except StaleBreakpoint:
-            self._boots -= 1
-            return self._run_job(script, stdin, env, cwd, timeout)
+        for _ in range(MOST_STALE_BREAKPOINTS):
+            try:
+                return self._run_job(script, stdin, env, cwd, timeout)
+            except StaleBreakpoint:
+                self._boots -= 1
+        return self._run_job(script, stdin, env, cwd, timeout)
 
     def _run_job(self, script, stdin, env, cwd, timeout):
         if not self._qemu or self._qemu.poll() is not None:

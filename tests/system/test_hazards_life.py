@@ -130,7 +130,7 @@ def test_program_carries_on_when_dowse_loses_its_output(dowse_once, sandbox, bui
     assert os.read(ours, 5) == b"armed"
     os.close(ours)
     ask(puppet, "1000\n")
-    assert tracer.finish().status >= 0
+    assert tracer.finish().status in (0, 1, -signal.SIGPIPE)
     ask(puppet, "1000\n")
     assert puppet.finish().stdout.endswith("done 24000\n")
 
