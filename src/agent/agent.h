@@ -115,7 +115,7 @@ struct agent_threads {
      * Every thread's FS base points at a word that holds it, as the ABI says. Reading that word is
      * several nanoseconds quicker than asking, but would fault in a thread with no TLS.
      */
-    bool trusts_fs;
+    bool trusts_tls;
     _Alignas(64) uint32_t reap_cursor;
     uint32_t taking_windows_back; /* how many threads are (windows.c) */
     _Alignas(64) struct mapping_calls mappings;
@@ -129,7 +129,7 @@ struct agent_process {
     uint32_t tid_offset;   /* of the id in a thread's control block; 0 if unknown */
     bool may_read_pointer; /* an instruction gives the thread pointer */
     bool may_call_membarrier;
-    bool may_trust_fs;      /* once a thread has shown that the C library has set it up */
+    bool may_trust_tls;     /* once a thread has shown that the C library has set it up */
     bool follows;           /* children are traced too */
     bool trusts_seccomp;    /* go on making system calls under a filter */
     struct firing *slots[]; /* where each is mapped; NULL until this process needs it */

@@ -150,7 +150,7 @@ void guard_loader(struct agent_process *process, struct firing *firing)
 
     if (!firing) {
         __atomic_fetch_add(&control->drops[DROP_REQUEST], 1, __ATOMIC_RELAXED);
-        store_release(&control->post.unanswered, true);
+        store_release(&control->requests.unanswered, true);
     }
     if (!firing || !request_send(firing, (struct request){.kind = REQUEST_LOADER}) ||
         (map && load_relaxed(&map->is_closed)))

@@ -243,7 +243,7 @@ uint64_t threads_pointer(const struct agent_process *process)
 {
     uint64_t pointer = 0;
 
-    if (load_relaxed(&process->threads->trusts_fs))
+    if (load_relaxed(&process->threads->trusts_tls))
         return threads_own_word();
     if (process->may_read_pointer || process->environment.system_calls)
         pointer = system_thread_pointer(process->may_read_pointer);
@@ -285,8 +285,8 @@ static bool points_at_itself(const struct firing *firing, uint64_t pointer)
 
 void threads_stop_trusting(struct agent_process *process)
 {
-    store_relaxed(&process->may_trust_fs, false);
-    __atomic_store_n(&process->threads->trusts_fs, false, __ATOMIC_SEQ_CST);
+    store_relaxed(&process->may_trust_tls, false);
+    __atomic_store_n(&process->threads->trusts_tls, false, __ATOMIC_SEQ_CST);
 }
 
 void threads_check_pointer(struct agent_process *process, const struct firing *firing,
@@ -316,9 +316,9 @@ static void remember(const struct agent_process *process, struct thread_entry *e
     entry->firing = firing;
     store_release(&firing->expected_tid, firing->tid);
     store_release(&entry->pointer, pointer);
-    if (is_new && !process->threads->trusts_fs && process->may_trust_fs &&
+    if (is_new && !process->threads->trusts_tls && process->may_trust_tls &&
         points_at_itself(firing, pointer))
-        store_relaxed(&process->threads->trusts_fs, true);
+        store_relaxed(&process->threads->trusts_tls, true);
 }
 
 struct firing *threads_find_slowly(struct agent_process *process, bool *full)

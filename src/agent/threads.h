@@ -25,7 +25,7 @@ static inline uint64_t threads_own_word(void)
 
 static inline struct firing *threads_find(struct agent_process *process, bool *full)
 {
-    if (load_relaxed(&process->threads->trusts_fs)) {
+    if (load_relaxed(&process->threads->trusts_tls)) {
         uint64_t pointer = threads_own_word();
         const struct thread_entry *entry = &process->threads->entries[thread_index(pointer)];
 
@@ -46,7 +46,7 @@ enum {
 /* The same, if it can be had cheaply; or else THREAD_UNNAMED. */
 static inline uint64_t threads_name_caller(const struct agent_process *process)
 {
-    return load_relaxed(&process->threads->trusts_fs) ? threads_own_word() : THREAD_UNNAMED;
+    return load_relaxed(&process->threads->trusts_tls) ? threads_own_word() : THREAD_UNNAMED;
 }
 
 /* Whether the slot is certainly the calling thread's, or that of one that has ended. */

@@ -255,7 +255,7 @@ uint64_t firing_variable(struct firing *firing, enum variable_id id)
         return 0;
     case VARIABLE_CPU:
         return environment->is_replay ? environment->recorded_cpu
-                                      : system_cpu(environment->has_rdpid);
+                                      : system_cpu(environment->has_fast_cpu_number);
     case VARIABLE_USTACKDEPTH:
         return firing_user_stack(firing, NULL, 0);
     case VARIABLE_UCALLER:

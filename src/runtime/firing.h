@@ -41,7 +41,7 @@ struct environment {
     uint32_t ppid, uid, gid; /* for when system calls are not allowed */
     bool system_calls;       /* false under a seccomp filter */
     bool cycles_forbidden;   /* the process has made reading the cycle counter a fault */
-    bool has_rdpid;
+    bool has_fast_cpu_number;
     bool is_replay; /* there is no process: only what an event holds can be known */
     bool has_recorded_errno;
     int32_t recorded_errno;

@@ -134,7 +134,7 @@ static inline struct record_header make_header(struct firing *firing, enum recor
         .timestamp = firing_timestamp(firing),
         .pid = firing->pid,
         .tid = firing->tid,
-        .cpu = (uint16_t)system_cpu(firing->environment->has_rdpid),
+        .cpu = (uint16_t)system_cpu(firing->environment->has_fast_cpu_number),
         .kind = (uint16_t)kind,
         .serial = (uint32_t)firing->serial & ~EVENT_KERNEL_SERIAL,
     };

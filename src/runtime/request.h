@@ -44,7 +44,7 @@ struct request_slot {
     struct request request;
 };
 
-struct post_office {
+struct request_queue {
     uint32_t owner;   /* a robust futex that dowse holds, so the kernel marks it when dowse dies */
     uint32_t wakeups; /* a futex that dowse waits on */
     uint32_t tickets;

@@ -61,7 +61,7 @@ struct control {
     uint64_t thread_serial;
     uint64_t pool_used;
     uint64_t drops[DROP_COUNT];
-    struct post_office post;
+    struct request_queue requests;
 };
 
 /* Part of the shared memory, or of a slot. */

@@ -59,7 +59,7 @@ const struct elf_file *object_mini_debug_elf(const struct object *object);
 bool object_open_supplement(const struct object *object, const struct elf_file *referrer,
                             const char *name, struct bytes build_id, struct elf_file *out);
 
-/* What a later folder keeps with an object. It is destroyed before the object's images. */
+/* What a later folder keeps with an object. It is destroyed before the object's ELF files. */
 struct attachment {
     void *state;
     void (*destroy)(void *state);

@@ -305,8 +305,8 @@
     register const void *r10 __asm__("r10") = event; \
     register size_t r11 __asm__("r11") = size; \
     __asm__ volatile( \
-        "990: .rept " DOWSE_TP_QUOTE(DOWSE_TP_PORTS) "\n" \
-        ".byte " DOWSE_TP_QUOTE(DOWSE_TP_PORT_CODE) "\n" \
+        "990: .rept " DOWSE_TP_QUOTE(DOWSE_TP_SLOTS) "\n" \
+        ".byte " DOWSE_TP_QUOTE(DOWSE_TP_SLOT_CODE) "\n" \
         ".endr\n" \
         "xor %%eax, %%eax\n" \
         DOWSE_TP_NOTE(DOWSE_TP_NOTE_SECTION, DOWSE_TP_NOTE_OWNER, DOWSE_TP_QUOTE(DOWSE_TRACEPOINT_VERSION), \

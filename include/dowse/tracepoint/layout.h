@@ -13,18 +13,18 @@
 #endif
 
 /*
- * Each place that records an event has a row of ports: 5-byte nops, one for each dowse that may be
+ * Each place that records an event has a row of slots: 5-byte nops, one for each dowse that may be
  * attached. There the argument registers hold the first six fields, r10 the event's address and r11
  * its size.
  *
  * A note, whose type is the version, describes the row. In every version it starts with the
- * addresses of the first port and of the struct dowse_tracepoint, and the names of the system and
+ * addresses of the first slot and of the struct dowse_tracepoint, and the names of the system and
  * the event. In this one, the names of its class and its printer follow.
  */
 #define DOWSE_TP_NOTE_SECTION ".note.dowse"
 #define DOWSE_TP_NOTE_OWNER "dowse"
-#define DOWSE_TP_PORTS 4
-#define DOWSE_TP_PORT_CODE 0x0f, 0x1f, 0x44, 0x00, 0x00
+#define DOWSE_TP_SLOTS 4
+#define DOWSE_TP_SLOT_CODE 0x0f, 0x1f, 0x44, 0x00, 0x00
 #define DOWSE_TP_WORDS 6
 
 /*

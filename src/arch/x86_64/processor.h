@@ -43,11 +43,11 @@ enum {
 /* Whether system_cpu() may use the quicker of its two instructions. For dowse's own process. */
 #define system_has_quick_cpu() CPU_FEATURE_PRESENT(RDPID)
 
-static inline uint32_t system_cpu(bool has_rdpid)
+static inline uint32_t system_cpu(bool has_fast_cpu_number)
 {
     uint64_t number = 0;
 
-    if (has_rdpid)
+    if (has_fast_cpu_number)
         __asm__ volatile("rdpid %0" : "=r"(number));
     else
 #ifdef BUILDING_AGENT

@@ -30,7 +30,7 @@ struct jit_agent {
     uint64_t exchange; /* 0 unless the script is split between the engines */
     uint32_t tid_offset;
     bool counts_cycles;
-    bool has_rdpid;
+    bool has_fast_cpu_number;
 };
 
 bool jit_is_available(void);

@@ -36,13 +36,13 @@ static void describe_event(struct ebpf_code *code, unsigned usage, void *context
 /* An event's uprobe follows its slots, and so leaves them all to other tracers. */
 static int add_sites(struct uprobe_batch *batch, const struct probe *probe)
 {
-    static const uint8_t slot[] = {DOWSE_TP_PORT_CODE};
+    static const uint8_t slot[] = {DOWSE_TP_SLOT_CODE};
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < probe->address_count; i++)
         rc = uprobe_batch_add(batch,
                               (struct uprobe){probe,
-                                              probe->addresses[i] + DOWSE_TP_PORTS * sizeof(slot),
+                                              probe->addresses[i] + DOWSE_TP_SLOTS * sizeof(slot),
                                               probe->points[i].semaphore, batch->probes.count},
                               probe);
     return rc;

@@ -106,7 +106,7 @@ static struct mapped_range find_main_stack(int pid)
 
 /* The agent's guards see the C library change an FS base, but perhaps not the program's own code.
  */
-static bool may_trust_fs(struct traced *traced)
+static bool may_trust_tls(struct traced *traced)
 {
     /* A static program sets up its first thread itself. */
     size_t first_setups = !procfs_auxiliary(target_pid(traced->target), AT_BASE);
@@ -161,7 +161,7 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     process->inner_pid = (uint32_t)tracee_inner_pid(target_tracee(traced->target));
     process->tid_offset = traced->installed.agent.tid_offset;
     process->may_read_pointer = getauxval(AT_HWCAP2) & HWCAP2_HAS_FSGSBASE;
-    process->may_trust_fs = may_trust_fs(traced);
+    process->may_trust_tls = may_trust_tls(traced);
     process->may_call_membarrier = tracee_permits(target_tracee(traced->target), SYS_membarrier,
                                                   "membarrier", &(struct error){0}) == 0;
     process->follows = traced->tracing->setup.options->follow;
@@ -248,7 +248,7 @@ static int map_agent(struct traced *traced, bool system_calls, uint32_t slot_cou
         .threads = mappings[MAP_THREADS].address,
         .control = mappings[MAP_CONTROL].address,
         .counts_cycles = machine_counts_cycles(traced->tracing->machine),
-        .has_rdpid = identity_has_rdpid(),
+        .has_fast_cpu_number = identity_has_fast_cpu_number(),
         .tid_offset = find_tid_offset(target_space(traced->target)),
     };
     traced->installed.room = mappings[MAP_BLOB].address + agent_blob_size;
@@ -299,7 +299,7 @@ int traced_inject(struct traced *traced, struct error *err)
     int rc = 0;
 
     if (!tracing->listener)
-        rc = listener_create(machine_post_office(tracing->machine), &tracing->listener, err);
+        rc = listener_create(machine_request_queue(tracing->machine), &tracing->listener, err);
     if (rc == 0)
         rc = tracee_hold(tracee, err);
     if (rc < 0)

@@ -21,7 +21,7 @@ int ledger_start(const struct ledger *ledger, uint64_t control, struct error *er
         .magic = LEDGER_MAGIC,
         .version = LEDGER_VERSION,
         .inner_pid = (uint32_t)tracee_inner_pid(ledger->tracee),
-        .owner = control + offsetof(struct control, post.owner),
+        .owner = control + offsetof(struct control, requests.owner),
     };
 
     return tracee_write(ledger->tracee, ledger->mapping->address, &header, sizeof(header), err);

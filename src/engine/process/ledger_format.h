@@ -18,7 +18,7 @@ struct ledger_header {
     uint64_t magic;
     uint32_t version;
     uint32_t inner_pid; /* a forked child has a copy, which is not in use unless this is its own */
-    uint64_t owner;     /* the address of post_office.owner */
+    uint64_t owner;     /* the address of request_queue.owner */
     uint64_t used;      /* bytes of entries; storing it commits them */
 };
 

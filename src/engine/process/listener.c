@@ -9,7 +9,7 @@
 #include "runtime/system.h"
 
 struct listener {
-    struct post_office *queue;
+    struct request_queue *queue;
     int descriptor;
     sem_t requests;
     pthread_t thread;
@@ -23,7 +23,7 @@ struct listener {
 
 static void become_owner(struct listener *listener)
 {
-    struct post_office *queue = listener->queue;
+    struct request_queue *queue = listener->queue;
 
     listener->link.next = &listener->held.list;
     listener->held.list.next = &listener->link;
@@ -37,7 +37,7 @@ static void *listen_for_requests(void *argument)
 {
     const struct timespec interval = {.tv_nsec = REQUEST_HEARTBEAT_NANOSECONDS};
     struct listener *listener = argument;
-    struct post_office *queue = listener->queue;
+    struct request_queue *queue = listener->queue;
     uint32_t heard = load_acquire(&queue->wakeups);
 
     become_owner(listener);
@@ -59,7 +59,7 @@ static void *listen_for_requests(void *argument)
     return NULL;
 }
 
-int listener_create(struct post_office *queue, struct listener **out, struct error *err)
+int listener_create(struct request_queue *queue, struct listener **out, struct error *err)
 {
     struct listener *listener = calloc(1, sizeof(*listener));
     int rc;

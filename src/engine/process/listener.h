@@ -14,7 +14,7 @@
 
 struct listener;
 
-int listener_create(struct post_office *queue, struct listener **out, struct error *err);
+int listener_create(struct request_queue *queue, struct listener **out, struct error *err);
 void listener_destroy(struct listener *listener);
 
 /* For the main thread: polls readable after a request, until listener_reset. */

@@ -17,11 +17,11 @@ static const struct probe_point *find_point(const struct probe *probe, uint64_t 
 
 int points_choose_slot(struct tracee *tracee, uint64_t *address, struct error *err)
 {
-    static const uint8_t unused[] = {DOWSE_TP_PORT_CODE};
-    uint8_t slots[DOWSE_TP_PORTS][sizeof(unused)];
+    static const uint8_t unused[] = {DOWSE_TP_SLOT_CODE};
+    uint8_t slots[DOWSE_TP_SLOTS][sizeof(unused)];
     int rc = tracee_read(tracee, *address, slots, sizeof(slots), err);
 
-    for (size_t i = 0; rc == 0 && i < DOWSE_TP_PORTS; i++) {
+    for (size_t i = 0; rc == 0 && i < DOWSE_TP_SLOTS; i++) {
         if (memcmp(slots[i], unused, sizeof(unused)) == 0) {
             *address += i * sizeof(unused);
             return 0;
@@ -30,7 +30,7 @@ int points_choose_slot(struct tracee *tracee, uint64_t *address, struct error *e
     return rc < 0 ? rc
                   : error_set(err, -EBUSY,
                               "%d other tracers are already at an event that the script needs",
-                              DOWSE_TP_PORTS);
+                              DOWSE_TP_SLOTS);
 }
 
 static int add_if_new(semaphore_list *semaphores, uint64_t semaphore)

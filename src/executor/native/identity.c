@@ -102,10 +102,10 @@ void identity_read(int pid, struct environment *environment)
         read_ids(ancestors[i - 1], &ancestors[i], &ignored, &ignored);
     if (environment->layout.exchange.size)
         environment->pid_namespace = read_pid_namespace(pid);
-    environment->has_rdpid = identity_has_rdpid();
+    environment->has_fast_cpu_number = identity_has_fast_cpu_number();
 }
 
-bool identity_has_rdpid(void)
+bool identity_has_fast_cpu_number(void)
 {
     return system_has_quick_cpu();
 }

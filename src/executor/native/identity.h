@@ -9,6 +9,6 @@
 /* Fills in the name, the ids and the ancestors. What cannot be read stays zero. */
 void identity_read(int pid, struct environment *environment);
 
-bool identity_has_rdpid(void);
+bool identity_has_fast_cpu_number(void);
 
 #endif

@@ -355,9 +355,9 @@ int machine_descriptor(const struct machine *machine)
     return machine->descriptor;
 }
 
-struct post_office *machine_post_office(struct machine *machine)
+struct request_queue *machine_request_queue(struct machine *machine)
 {
-    return &machine->control->post;
+    return &machine->control->requests;
 }
 
 void machine_describe_process(const struct machine *machine, int pid, struct environment *out)

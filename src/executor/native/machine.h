@@ -74,7 +74,7 @@ bool machine_uses_vdso_clock(const struct machine *machine);
 
 const struct layout *machine_layout(const struct machine *machine);
 int machine_descriptor(const struct machine *machine);
-struct post_office *machine_post_office(struct machine *machine);
+struct request_queue *machine_request_queue(struct machine *machine);
 
 /* Fills in what every process's environment has in common, and what /proc tells of this one. */
 void machine_describe_process(const struct machine *machine, int pid, struct environment *out);

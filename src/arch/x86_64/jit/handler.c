@@ -99,7 +99,7 @@ static void emit_find_thread(struct fuser *fuser, uint32_t fallback)
     struct assembler *assembler = &fuser->assembler;
 
     EMIT(assembler, MOV, reg(RBX), imm(fuser->agent->threads));
-    EMIT(assembler, CMP, mem(RBX, offsetof(struct agent_threads, trusts_fs), 1), imm(0));
+    EMIT(assembler, CMP, mem(RBX, offsetof(struct agent_threads, trusts_tls), 1), imm(0));
     JUMP(assembler, JZ, fallback);
     assembler_load_fs(assembler, reg(RAX), 0);
     EMIT(assembler, IMUL, reg32(RCX), reg32(RAX), imm(THREAD_MULTIPLIER));
@@ -268,8 +268,8 @@ static void emit_clause(struct fuser *fuser, struct translator *clause)
     if (!clause->recorded)
         return;
     if (fuser->clock)
-        translator_emit_append(clause, (size_t)(clause - fuser->clauses), fuser->agent->has_rdpid,
-                               clause->recorded + 1);
+        translator_emit_append(clause, (size_t)(clause - fuser->clauses),
+                               fuser->agent->has_fast_cpu_number, clause->recorded + 1);
     else
         JUMP(&fuser->assembler, JMP, clause->recorded + 1);
     assembler_bind(&fuser->assembler, clause->done);

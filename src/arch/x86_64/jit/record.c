@@ -37,9 +37,9 @@ bool translate_record(struct translator *translator)
 }
 
 /* Reads it as system_cpu does. */
-static void emit_check_cpu(struct assembler *assembler, bool has_rdpid, uint32_t unusual)
+static void emit_check_cpu(struct assembler *assembler, bool has_fast_cpu_number, uint32_t unusual)
 {
-    if (has_rdpid) {
+    if (has_fast_cpu_number) {
         EMIT(assembler, RDPID, reg(RDX));
     } else {
         EMIT(assembler, MOV, reg32(RDX), imm(CPU_NUMBER_SEGMENT));
@@ -85,7 +85,7 @@ static void emit_epid(struct translator *translator, size_t index)
         mem(RAX, index * sizeof(struct image_enabling) + offsetof(struct image_enabling, epid), 4));
 }
 
-void translator_emit_append(struct translator *translator, size_t index, bool has_rdpid,
+void translator_emit_append(struct translator *translator, size_t index, bool has_fast_cpu_number,
                             uint32_t unusual)
 {
     struct assembler *assembler = translator->assembler;
@@ -98,7 +98,7 @@ void translator_emit_append(struct translator *translator, size_t index, bool ha
     EMIT(assembler, SUB, reg(RAX), FIRING(ring.time));
     EMIT(assembler, SHR, reg(RAX), imm(32));
     JUMP(assembler, JNZ, unusual);
-    emit_check_cpu(assembler, has_rdpid, unusual);
+    emit_check_cpu(assembler, has_fast_cpu_number, unusual);
     EMIT(assembler, MOV, reg(RCX), FIRING(ring.head));
     EMIT(assembler, ADD, reg(RCX), imm(size));
     EMIT(assembler, CMP, reg(RCX), FIRING(ring.end));

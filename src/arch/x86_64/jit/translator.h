@@ -190,7 +190,7 @@ void translator_leave_sequences(struct assembler *assembler);
  * Moves the compact record that a fused handler's clause, at `index` of its probe's, has staged
  * into the ring. Jumps to `unusual` if that needs the agent. Changes rax, rcx and rdx.
  */
-void translator_emit_append(struct translator *translator, size_t index, bool has_rdpid,
+void translator_emit_append(struct translator *translator, size_t index, bool has_fast_cpu_number,
                             uint32_t unusual);
 
 /* The registers besides rax and rcx that an instruction changes if it updates an aggregation. */

@@ -512,8 +512,8 @@ int code_routine_at(struct code *code, uint64_t address, struct routine **out)
 /* An event's slots are nops that are there for other dowses to patch. */
 static bool is_in_slot(const struct routine *routine, size_t at)
 {
-    static const uint8_t slot[] = {DOWSE_TP_PORT_CODE};
-    uint8_t row[DOWSE_TP_PORTS * sizeof(slot)];
+    static const uint8_t slot[] = {DOWSE_TP_SLOT_CODE};
+    uint8_t row[DOWSE_TP_SLOTS * sizeof(slot)];
     size_t size = routine->limit - routine->start;
     size_t first = at < sizeof(row) ? 0 : at - sizeof(row) + 1;
     size_t end = size - at < sizeof(row) ? size : at + sizeof(row);

@@ -56,8 +56,8 @@ static_assert(offsetof(struct injection_frame, saved.mark) == ARCH_INJECTION_MAR
               "where the kernel's probes look for the mark");
 
 /*
- * The unused bytes at the end of the last page of code of the ELF image at `base`, or 0. `whole`
- * says that the image is mapped as one piece, section headers and all.
+ * The unused bytes at the end of the last page of code of the ELF file mapped at `base`, or 0.
+ * `whole` says that the file is mapped as one piece, section headers and all.
  */
 static uint64_t find_spare_code(struct tracee *tracee, uint64_t base, bool whole)
 {
