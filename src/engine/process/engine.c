@@ -1,8 +1,8 @@
 #include "engine/process/engine.h"
 
 #include "dif/usage.h"
-#include "engine/process/forks.h"
-#include "engine/process/requests.h"
+#include "engine/process/requests/forks.h"
+#include "engine/process/requests/requests.h"
 #include "symbols/space.h"
 
 /* Under bufpolicy=block a thread may be waiting for the next drain. */

@@ -5,9 +5,9 @@
 #define DOWSE_ENGINE_PROCESS_TRACED_H
 
 #include "codegen/native/jit.h"
-#include "engine/process/ledger.h"
-#include "engine/process/listener.h"
-#include "engine/process/plans.h"
+#include "engine/process/hooks/plans.h"
+#include "engine/process/ledger/ledger.h"
+#include "engine/process/requests/listener.h"
 #include "executor/native/machine.h"
 
 /* What all of an engine's processes share. */

@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "engine/process/direct_reads.h"
-#include "engine/process/guards.h"
-#include "engine/process/sites.h"
+#include "engine/process/hooks/guards.h"
+#include "engine/process/hooks/sites.h"
+#include "engine/process/setup/direct_reads.h"
 #include "executor/native/layout.h"
 #include "symbols/space.h"
 #include "target/procfs/procfs.h"

@@ -5,7 +5,7 @@
 
 #include "agent/agent.h"
 #include "dif/usage.h"
-#include "engine/process/sites.h"
+#include "engine/process/hooks/sites.h"
 #include "symbols/space.h"
 #include "target/target.h"
 

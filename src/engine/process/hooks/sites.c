@@ -1,4 +1,4 @@
-#include "engine/process/sites.h"
+#include "engine/process/hooks/sites.h"
 
 #include <string.h>
 

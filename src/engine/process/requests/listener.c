@@ -1,4 +1,4 @@
-#include "engine/process/listener.h"
+#include "engine/process/requests/listener.h"
 
 #include <semaphore.h>
 #include <stdlib.h>

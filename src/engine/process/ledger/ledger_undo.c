@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/process/ledger_format.h"
-#include "engine/process/points.h"
+#include "engine/process/hooks/points.h"
+#include "engine/process/ledger/ledger_format.h"
 #include "runtime/request.h"
 #include "target/procfs/procfs.h"
 

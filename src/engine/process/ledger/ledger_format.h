@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/vector.h"
-#include "engine/process/ledger.h"
+#include "engine/process/ledger/ledger.h"
 
 #define LEDGER_MAGIC UINT64_C(0x67646c6573776f64)
 

@@ -4,7 +4,7 @@
 #ifndef DOWSE_ENGINE_PROCESS_SITES_H
 #define DOWSE_ENGINE_PROCESS_SITES_H
 
-#include "engine/process/points.h"
+#include "engine/process/hooks/points.h"
 #include "engine/process/traced.h"
 #include "executor/native/image.h"
 

@@ -4,7 +4,7 @@
 #ifndef DOWSE_ENGINE_PROCESS_GUARDS_H
 #define DOWSE_ENGINE_PROCESS_GUARDS_H
 
-#include "engine/process/sites.h"
+#include "engine/process/hooks/sites.h"
 
 /*
  * Adds the guards of the objects that are not armed yet to the plan. If the memory map needs a hook

@@ -1,11 +1,11 @@
-#include "engine/process/forks.h"
+#include "engine/process/requests/forks.h"
 
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/helper_thread.h"
-#include "engine/process/requests.h"
+#include "engine/process/requests/requests.h"
 
 enum {
     RETRY_MICROSECONDS = 500 /* while the main thread is working on the process that forks */

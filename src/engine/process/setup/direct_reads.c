@@ -1,4 +1,4 @@
-#include "engine/process/direct_reads.h"
+#include "engine/process/setup/direct_reads.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>

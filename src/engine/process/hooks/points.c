@@ -1,4 +1,4 @@
-#include "engine/process/points.h"
+#include "engine/process/hooks/points.h"
 
 #include <dowse/tracepoint/layout.h>
 #include <string.h>

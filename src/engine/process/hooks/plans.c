@@ -1,4 +1,4 @@
-#include "engine/process/plans.h"
+#include "engine/process/hooks/plans.h"
 
 enum {
     MOST_HOOKS_KEPT = 20000 /* in all; each takes a few kilobytes of decoded code */

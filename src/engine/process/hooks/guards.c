@@ -1,4 +1,4 @@
-#include "engine/process/guards.h"
+#include "engine/process/hooks/guards.h"
 
 #include "agent/guard.h"
 #include "agent/mappings.h"

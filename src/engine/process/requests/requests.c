@@ -1,4 +1,4 @@
-#include "engine/process/requests.h"
+#include "engine/process/requests/requests.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "engine/process/ledger_format.h"
+#include "engine/process/ledger/ledger_format.h"
 #include "runtime/shared.h"
 
 #define CAPACITY (SHARED_LEAST_SIZE - sizeof(struct ledger_header))
