@@ -125,6 +125,12 @@ static uint8_t rate_obscurity(const struct symtab *table, size_t index, const ch
                      (ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE ? OBSCURE_UNTYPED : 0));
 }
 
+/* The linker joins these from pieces, and musl gives each the size of its first piece alone. */
+static bool is_pieced_together(const char *name)
+{
+    return strcmp(name, "_init") == 0 || strcmp(name, "_fini") == 0;
+}
+
 static int add_symbols(const struct object *object, struct symtab table, bool is_debug_file)
 {
     struct object_tables *tables = object->tables;
@@ -143,6 +149,8 @@ static int add_symbols(const struct object *object, struct symtab table, bool is
 
         if (!symbol.name || !classify(object, &table.entries[i], &symbol))
             continue;
+        if (symbol.kind == SYMBOL_FUNCTION && is_pieced_together(symbol.name))
+            symbol.size = 0;
         symbol.obscurity = rate_obscurity(&table, i, symbol.name);
         symbol.is_weak = symbol.obscurity & OBSCURE_WEAK;
         symbol.is_old_version = symbol.obscurity & OBSCURE_OLD_VERSION;

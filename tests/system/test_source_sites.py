@@ -209,6 +209,17 @@ def test_one_byte_functions_and_return_thunks(dowse_once, build, flags):
     assert trace.rows == {"hook": 3, "triple": 9}
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_a_one_byte_function_at_the_end_of_the_code(dowse_once, build, compiler, linking):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    program = build("source/last.c", flags=["-O2", linking], compiler=compiler)
+    script = """pid$target:a.out:hook:entry { @["entry"] = sum(arg0); }
+        pid$target:a.out:hook:return { @["return"] = sum(1); }"""
+    assert dowse_once.trace_unharmed(script, program).rows == {"entry": 45, "return": 10}
+
+
 @pytest.mark.parametrize("flags", [["-no-pie"], ["-pie"]])
 def test_a_stripped_program_is_probed_by_address(dowse_once, sandbox, build, flags):
     symbols = sandbox.run("nm", build("source/tiny.c", flags=flags)).stdout
