@@ -135,6 +135,8 @@ def test_another_tracers_long_string_is_whole_unless_strsize_is_set(dowse_once):
     (trace / "stream").write_bytes(b"short\0" + b"x" * 69999 + b"y\0")
     script = 'app:say { printf("%d %d ", strlen(args->text), index(args->text, "y")); }'
     assert replay(dowse_once, script).stdout.split() == ["5", "-1", "70000", "69999"]
+    tight = run(dowse_once, "replay", "trace", "-xscratchsize=8k", "-qn", script)
+    assert tight.stdout.split() == ["5", "-1", "70000", "69999"]
     cut = run(dowse_once, "replay", "trace", "-xstrsize=10", "-qn", script)
     assert cut.stdout.split() == ["5", "-1", "10", "-1"]
 

@@ -14,8 +14,12 @@ static uint32_t string_size(const struct options *options)
     enum {
         DTRACE_STRSIZE = 256
     };
+    struct options defaults;
 
-    if (!options->is_set[OPTION_ID_strsize] && options->scratchsize <= options->strsize)
+    /* A replay raises strsize to fit its trace, which is not the user's setting either. */
+    options_init(&defaults);
+    if (!options->is_set[OPTION_ID_strsize] && options->strsize == defaults.strsize &&
+        options->scratchsize <= options->strsize)
         return DTRACE_STRSIZE;
     return (uint32_t)options->strsize;
 }
