@@ -134,6 +134,7 @@ def test_script_past_a_limit_is_refused(dowse_once, name):
         ("#!/usr/bin/env -S dowse -C -D N=7 -q -s", "trace(N);", [], True),
         ("#!/usr/sbin/dtrace -qCs", "trace(7);", ["-xquiet=off"], False),
         ("#!/usr/sbin/dtrace -qCs", "", [], False),
+        ("#!/usr/bin/other -q", "trace(7);", ["-C"], False),
     ],
 )
 def test_flags_on_the_first_line_count(dowse_once, sandbox, line, body, flags, is_quiet):

@@ -184,12 +184,13 @@ static bool check_text(struct compiler *compiler, const char *name, const char *
     return true;
 }
 
-/* The command obeys the line's other flags. This one waits for the script to print something. */
+/* The command obeys a line's other flags. DTrace's -q waits for the script to print something. */
 static bool has_quiet_flag(const char *text)
 {
     if (strncmp(text, "#!", 2) != 0)
         return false;
-    for (; *text && *text != '\n'; text++)
+    text = memmem(text, strcspn(text, "\n"), "dtrace", strlen("dtrace"));
+    for (; text && *text && *text != '\n'; text++)
         if (isblank((unsigned char)text[0]) && text[1] == '-' &&
             text[2 + strspn(text + 2, "CFHSZw")] == 'q')
             return true;
