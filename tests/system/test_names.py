@@ -51,6 +51,7 @@ def test_errno_is_the_programs(dowse_once, host_kernel, build, how):
     program = build("names/first.c", "names/second.c", flags=flags, compiler=compiler)
     script = "inline int error = errno; pid$target:a.out:main:return { trace(error); }"
     assert [printed(tracer, script, program) for tracer in (dowse_once, host_kernel)] == ["2", "2"]
+    assert dowse_once.trace(script, program, flags=["-q"]).stderr == ""
 
 
 def test_members_and_enumerators_follow_cxx(dowse_once, classes):

@@ -38,11 +38,13 @@ static int hook_system_calls(struct sites *sites, const struct object *object, s
     return plan_add_system_calls(sites->plan, object, &wanted, err);
 }
 
+/* No result changes, so -q leaves the notice out. */
 static void give_up_map(struct sites *sites, struct error *why)
 {
     error_prefix(why, "probes will read the memory of pid %d slowly, through the kernel",
                  sites->traced->pid);
-    traced_notice(sites->traced->tracing, why->message);
+    if (!sites->traced->tracing->setup.options->quiet)
+        traced_notice(sites->traced->tracing, why->message);
     sites->keeps_map = false;
 }
 
