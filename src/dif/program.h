@@ -192,6 +192,8 @@ struct dif_program {
     uint32_t thread_size;
     uint32_t local_size;
     uint32_t strsize; /* the longest string; a buffer for one has a byte more */
+    /* Some clause uses a string as an address, as in s[i], and so may look past its NUL. */
+    bool addresses_strings;
 };
 
 /* What a call's id names, or NULL. */

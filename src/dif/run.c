@@ -31,9 +31,10 @@ static void refuse_clause(struct firing *firing, const struct image_enabling *en
 
 static void clear_locals(struct firing *firing)
 {
-    struct extent locals = firing_layout(firing)->locals;
+    uint8_t *locals = firing_slot_part(firing, firing_layout(firing)->locals);
 
-    memset(firing_slot_part(firing, locals), 0, locals.size);
+    for (const struct image_run *run = firing->probe->image->runs_to_clear; run->size; run++)
+        memset(locals + run->offset, 0, run->size);
 }
 
 static void run_error_clauses(struct firing *firing, const struct image_probe *error)

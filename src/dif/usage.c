@@ -192,3 +192,25 @@ bool dif_has_addresses_in_keys(const struct dif_program *program)
     }
     return false;
 }
+
+bool dif_next_run_to_clear(const struct dif_program *program, size_t *next, struct dif_run *out)
+{
+    const uint32_t word = sizeof(uint64_t);
+
+    *out = (struct dif_run){0};
+    for (; *next < program->variables.count; ++*next) {
+        const struct dif_variable *variable = &program->variables.items[*next];
+        bool is_only_text = variable->value.kind == DIF_FIELD_STRING && !program->addresses_strings;
+        uint32_t start = variable->offset / word * word;
+        uint32_t end = variable->offset + (is_only_text ? word : variable->value.size);
+
+        if (variable->scope != DIF_SCOPE_LOCAL)
+            continue;
+        if (!out->size)
+            out->offset = start;
+        else if (start > out->offset + out->size)
+            break;
+        out->size = (end + word - 1) / word * word - out->offset;
+    }
+    return out->size;
+}

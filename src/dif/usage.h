@@ -39,6 +39,18 @@ unsigned dif_usage(const struct dif_object *object);
  */
 bool dif_reads_memory(const struct dif_program *program, const struct dif_object *object);
 
+/* Whole words among the this-> variables. */
+struct dif_run {
+    uint32_t offset;
+    uint32_t size;
+};
+
+/*
+ * Yields the runs that a firing must zero, for the variables from `*next` on. A string is empty
+ * once its first word is zero, so the rest is left out unless the script could look there.
+ */
+bool dif_next_run_to_clear(const struct dif_program *program, size_t *next, struct dif_run *out);
+
 /* How many variables are global arrays of integers with one integer key (runtime/indexed.h). */
 uint32_t dif_count_indexed(const struct dif_program *program);
 

@@ -33,10 +33,19 @@ struct expr *expr_inherit(struct compiler *compiler, struct expr *parent, const 
     return parent;
 }
 
+/* A conversion to an integer is left to check_cast, since comparing with NULL makes one too. */
+static bool takes_address(const struct expr *parent)
+{
+    return parent->kind == EXPR_DEREFERENCE || parent->kind == EXPR_COPY ||
+           parent->kind == EXPR_ARITHMETIC ||
+           (parent->kind == EXPR_CONVERT && expr_is_pointer(parent));
+}
+
 struct expr *expr_add(struct compiler *compiler, struct expr *parent, struct expr *operand)
 {
     if (!parent || !expr_inherit(compiler, parent, operand))
         return NULL;
+    compiler->program.addresses_strings |= takes_address(parent) && expr_is_string(operand);
     *(parent->last ? &parent->last->next : &parent->first) = operand;
     parent->last = operand;
     parent->count++;

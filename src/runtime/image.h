@@ -86,10 +86,17 @@ struct image_import {
     unsigned shape; /* enum builtin_shape */
 };
 
+/* Bytes among the this-> variables. */
+struct image_run {
+    uint32_t offset;
+    uint32_t size;
+};
+
 struct image {
     const struct image_import *imports;
     const struct image_variable *variables;
     const struct image_update *updates;
+    const struct image_run *runs_to_clear; /* as a firing starts; an empty one ends them */
     const char *strings;
     uint32_t strings_size;
     const struct image_probe *error; /* NULL if ERROR is not enabled */

@@ -152,6 +152,21 @@ def test_a_string_is_read_to_its_end_and_no_further(dowse, build):
     assert "9 each" in trace.output
 
 
+@pytest.mark.parametrize("strsize", [64, 4096])
+@pytest.mark.parametrize(
+    "is_fresh",
+    ['this->text == ""', "!this->text[20]", "!*(char *)((long)this->text + 20)"],
+    ids=["whole", "subscript", "cast"],
+)
+def test_a_clause_local_string_starts_each_firing_empty(dowse, build, strsize, is_fresh):
+    script = f"""this char before; this string text; this short after;
+        pid$target::look:entry {{ @[!this->before && {is_fresh} && !this->after] = count(); }}
+        pid$target::look:entry {{
+            this->before = this->after = -1; this->text = "long enough for four words"; }}"""
+    trace = dowse.trace(script, build("reads/page_ends.c"), flags=[f"-xstrsize={strsize}"])
+    assert trace.rows == {1: 41 * 9}, trace.stderr
+
+
 def test_a_script_that_reads_no_memory_leaves_mmap_alone(dowse_once, build, sandbox):
     def munmap_is_patched(script):
         puppet = start_puppet(sandbox, build("reads/traps.c"), "stretched", "late", "none")

@@ -90,6 +90,17 @@ static size_t add_variables(struct image_builder *builder, const struct dif_prog
     return first;
 }
 
+static size_t add_runs_to_clear(struct image_builder *builder, const struct dif_program *program)
+{
+    size_t first = image_add(builder, NULL, 0);
+    struct dif_run run;
+
+    for (size_t next = 0; dif_next_run_to_clear(program, &next, &run);)
+        image_add(builder, &(struct image_run){run.offset, run.size}, sizeof(struct image_run));
+    image_add(builder, NULL, sizeof(struct image_run));
+    return first;
+}
+
 static size_t add_updates(struct image_builder *builder, const struct dif_program *program)
 {
     size_t first = image_add(builder, NULL, program->updates.count * sizeof(struct image_update));
@@ -268,6 +279,8 @@ int image_start(struct image_builder *builder, const struct jit *jit, bool compi
     LINK(builder, builder->tables, struct image, imports, add_imports(builder, program));
     LINK(builder, builder->tables, struct image, variables, add_variables(builder, program));
     LINK(builder, builder->tables, struct image, updates, add_updates(builder, program));
+    LINK(builder, builder->tables, struct image, runs_to_clear,
+         add_runs_to_clear(builder, program));
     LINK(builder, builder->tables, struct image, strings,
          image_add(builder, program->strings.data, program->strings.length));
     if (builder->probes.count <= PROBE_ID_ERROR || !builder->probes.items[PROBE_ID_ERROR].probe)

@@ -147,6 +147,7 @@ struct expr *check_cast(struct compiler *compiler, const struct node *node)
     if (text)
         return text;
     if (!is_by_reference(type) && kind != TYPE_FLOAT && has_address(operand)) {
+        compiler->program.addresses_strings |= expr_is_string(operand);
         /* A cast to the same type still cuts a constant, and ends a bit-field's promotion. */
         if (operand->type == type && operand->kind == EXPR_INTEGER)
             return expr_integer(compiler, type, operand->exact, node->location);

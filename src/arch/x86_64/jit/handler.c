@@ -204,22 +204,13 @@ static void emit_keep_time(struct fuser *fuser)
     EMIT(&fuser->assembler, MOV, mem(RCX, offsetof(struct entry_values, timestamp), 8), reg(RAX));
 }
 
-/* A string is empty once its first word is zero. */
 static void emit_clear_locals(struct assembler *assembler, const struct jit *jit)
 {
-    uint32_t at = 0;
+    struct dif_run run;
 
-    for (size_t i = 0; i < jit->program->variables.count; i++) {
-        const struct dif_variable *variable = &jit->program->variables.items[i];
-        bool is_string = variable->value.kind == DIF_FIELD_STRING;
-
-        if (variable->scope != DIF_SCOPE_LOCAL)
-            continue;
-        if (at < variable->offset / 8 * 8)
-            at = variable->offset / 8 * 8;
-        for (; at < variable->offset + (is_string ? 2 : variable->value.size); at += 8)
+    for (size_t next = 0; dif_next_run_to_clear(jit->program, &next, &run);)
+        for (uint32_t at = run.offset; at < run.offset + run.size; at += sizeof(uint64_t))
             EMIT(assembler, MOV, mem(RBX, jit->layout->locals.offset + at, 8), imm(0));
-    }
 }
 
 /* As dif_run_probe starts a firing. */

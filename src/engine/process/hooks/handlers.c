@@ -81,6 +81,16 @@ static int add_uses_site(struct image_builder *image, struct hook_uses *uses,
                           &uses->returns_offset, err);
 }
 
+static uint64_t bytes_to_clear(const struct dif_program *program)
+{
+    struct dif_run run;
+    uint64_t size = 0;
+
+    for (size_t next = 0; dif_next_run_to_clear(program, &next, &run);)
+        size += run.size;
+    return size;
+}
+
 static bool can_fuse(const struct describer *describer, const probe_list *probes)
 {
     const struct jit *jit = &describer->image->jit;
@@ -88,7 +98,7 @@ static bool can_fuse(const struct describer *describer, const probe_list *probes
 
     return describer->image->compiles && jit_can_fuse(jit->layout) && probes->count <= 1 &&
            !(usage & DIF_USES_RUNTIME) &&
-           (!(usage & DIF_USES_LOCALS) || jit->program->local_size <= JIT_MOST_FUSED_LOCALS);
+           (!(usage & DIF_USES_LOCALS) || bytes_to_clear(jit->program) <= JIT_MOST_FUSED_LOCALS);
 }
 
 /* Sites with the same clauses share one handler. */
