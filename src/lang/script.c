@@ -120,6 +120,14 @@ static struct dif_object *compile_filled(struct compiler *compiler, struct compi
     return object;
 }
 
+/* A pragma may choose the output format, so the setup's author could not. */
+static script_body_filler *filler_of(const struct script_setup *setup)
+{
+    return setup->fill_table_body && setup->options->oformat == OUTPUT_SQLITE
+               ? setup->fill_table_body
+               : setup->fill_body;
+}
+
 /* Probes share an object if they are given the same body, and have the same signature. */
 static const struct dif_object *filled_object_for(struct script *script,
                                                   const struct compiled_clause *clause,
@@ -135,7 +143,7 @@ static const struct dif_object *filled_object_for(struct script *script,
     text_append(&key, &start, sizeof(start));
     text_puts(&key, "filled {");
 
-    int rc = compiler->setup.fill_body(probe, &key, compiler->err);
+    int rc = filler_of(&compiler->setup)(probe, &key, compiler->err);
     text_puts(&key, "}");
     if (compiler_accept(compiler, rc) && compiler_grew(compiler, key.failed ? -ENOMEM : 0) &&
         !(object = map_get(&script->variants, key.data, key.length))) {
@@ -190,7 +198,7 @@ static const struct dif_object *object_for(struct script *script, struct compile
     struct compiler *compiler = &script->compiler;
     struct dif_object *object = NULL;
 
-    if (compiler->setup.fill_body && !clause->syntax->body->count)
+    if (filler_of(&compiler->setup) && !clause->syntax->body->count)
         return filled_object_for(script, clause, probe);
 
     bool prints_event = find_event_printer(compiler, clause->syntax->body, probe);

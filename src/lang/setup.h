@@ -79,6 +79,9 @@ struct script_oracle {
     void (*notice)(void *context, const char *message);
 };
 
+/* Appends the statements that a clause with an empty body has at this probe. */
+typedef int script_body_filler(const struct probe *probe, struct text *out, struct error *err);
+
 struct script_setup {
     const struct script_source *sources; /* they share variables, and run in this order */
     size_t source_count;
@@ -91,8 +94,8 @@ struct script_setup {
     struct catalog *catalog;
     struct script_oracle oracle;
 
-    /* May be NULL. Appends the statements that a clause with an empty body has at this probe. */
-    int (*fill_body)(const struct probe *probe, struct text *out, struct error *err);
+    script_body_filler *fill_body;       /* may be NULL */
+    script_body_filler *fill_table_body; /* in its place if oformat is sqlite; may be NULL */
     bool always_records; /* every clause leaves a record whenever its predicate holds */
     bool keeps_reads;    /* for a recording: see dif/reads.h */
 

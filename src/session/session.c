@@ -109,8 +109,6 @@ int session_compile(struct session *session, const struct script_source *sources
         return rc;
 
     bool records_fields = session->sink && session->recording == SESSION_RECORD_FIELDS;
-    bool fills_tables =
-        session->options.oformat == OUTPUT_SQLITE && !session->sink && !session->is_replay;
     size_t later = session->replay.trace.targets.count - (session->replay.trace.target != 0);
     session->keeps_reads =
         records_fields && !session->is_replay && session->sink->operations->open_reads;
@@ -126,9 +124,8 @@ int session_compile(struct session *session, const struct script_source *sources
         .options = &session->options,
         .catalog = session->catalog,
         .oracle = oracle_for(session),
-        .fill_body = records_fields ? own_fields_write_recorded
-                     : fills_tables ? own_fields_write
-                                    : NULL,
+        .fill_body = records_fields ? own_fields_write_recorded : NULL,
+        .fill_table_body = session->sink || session->is_replay ? NULL : own_fields_write,
         .always_records = session->sink && !records_fields,
         .keeps_reads = session->keeps_reads,
     };

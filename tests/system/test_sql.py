@@ -62,6 +62,13 @@ def test_an_empty_clause_stores_the_arguments(dowse_once, stacks):
     assert query(path, 'SELECT sum(levels) FROM "deep:entry"') == [(55,)]
 
 
+def test_an_empty_clause_stores_the_arguments_when_a_pragma_chooses_sqlite(dowse_once, stacks):
+    script = "#pragma D option oformat=sqlite\npid$target::deep:entry"
+    assert dowse_once.run("-o", "run.db", "-n", script, "-c", f"{stacks} thread").status == 0
+    path = dowse_once.sandbox.folder / "run.db"
+    assert query(path, 'SELECT sum(levels) FROM "deep:entry"') == [(55,)]
+
+
 def test_each_aggregation_has_a_table(dowse_once):
     script = """BEGIN { for (i = 1; i <= 100; i++) {
         @["n", i % 2] = count(); @sizes = quantize(i / 30);
