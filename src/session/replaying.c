@@ -65,15 +65,13 @@ static int compile_again(struct session *session, struct script_setup *setup, bo
     return rc < 0 ? rc : script_compile(setup, &session->script, err);
 }
 
-/* A window leaves most packets unread, and so its strings get no more than the default. */
-static uint64_t measure_strings(const struct session *session)
+static uint64_t measure_strings(struct session *session)
 {
-    const struct trace *trace = &session->replay.trace;
+    struct trace *trace = &session->replay.trace;
     size_t count;
     const struct enabling *enablings = script_enablings(session->script, &count);
 
-    if (session->options.from_command_line[OPTION_ID_strsize] || trace->bounds[0] ||
-        trace->bounds[1])
+    if (session->options.from_command_line[OPTION_ID_strsize])
         return 0;
     for (size_t i = 0; i < count; i++) {
         const struct replay_class *class = replay_class_of(enablings[i].probe);

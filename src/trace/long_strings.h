@@ -12,9 +12,10 @@
 bool long_strings_may_be_in(const struct trace_class *class);
 
 /*
- * The longest run of bytes with no NUL in the trace's stream files. It reads them all, but does not
- * decode them. A result under 2 KiB may be too small.
+ * After the first peek: the longest run of bytes with no NUL in the CTF packets of the trace's
+ * window, which are read but not decoded; or the page size of a trace-cmd file, if that is more.
+ * A result under 2 KiB may be too small.
  */
-uint64_t long_strings_measure(const struct trace *trace);
+uint64_t long_strings_measure(struct trace *trace);
 
 #endif

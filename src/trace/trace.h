@@ -13,6 +13,7 @@
 #include "trace/event.h"
 #include "types/type.h"
 
+struct ctf_file;
 struct trace;
 
 /* What a class's events say of their circumstances. The rest is 0 or "". */
@@ -156,9 +157,10 @@ struct trace {
     VECTOR(int) targets;                  /* the recorded processes */
     int64_t time_origin; /* the time at which `timestamp` was 0 in the first recording; or 0 */
     uint32_t strsize;    /* the greatest that the recordings were made with */
-    const struct trace_path *reads;        /* their EVENT_READS_FOLDERs, the last first */
-    size_t recordings;                     /* of dowse's own */
-    const struct trace_path *stream_files; /* of other tracers' CTF */
+    const struct trace_path *reads;      /* their EVENT_READS_FOLDERs, the last first */
+    size_t recordings;                   /* of dowse's own */
+    const struct ctf_file *stream_files; /* of other tracers' CTF, the last first */
+    uint64_t largest_page; /* in trace-cmd's files, where no event is larger than a page */
     struct trace_losses losses;
     bool is_unfinished; /* a recording that dowse did not get to close */
     uint64_t events_read;

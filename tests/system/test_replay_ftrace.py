@@ -53,23 +53,23 @@ def page(time, *events, lost=0, size=0):
     return (struct.pack("<QQ", time, commit) + data + struct.pack("<Q", lost)).ljust(PAGE, b"\0")
 
 
-def dat_file(*cpus):
+def dat_file(*cpus, page_size=PAGE):
     def sized(text, form="<Q"):
         return struct.pack(form, len(text)) + text.encode()
 
-    page_fields = [("u64 timestamp", 8), ("local_t commit", 8), ("char data", PAGE - 16)]
-    head = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", PAGE)
+    page_fields = [("u64 timestamp", 8), ("local_t commit", 8), ("char data", page_size - 16)]
+    head = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", page_size)
     head += b"header_page\0" + sized(describe(page_fields)) + b"header_event\0" + sized("none\n")
     head += struct.pack("<II", 0, len(SYSTEMS))
     for system, text in SYSTEMS.items():
         head += system.encode() + b"\0" + struct.pack("<I", 1) + sized(text)
     head += sized("", "<I") * 2 + sized("7 till\n") + struct.pack("<I", len(cpus))
     head += b"options  \0\0\0flyrecord\0"
-    offset = PAGE
+    offset = page_size
     for data in cpus:
         head += struct.pack("<QQ", offset, len(data))
         offset += len(data)
-    return head.ljust(PAGE, b"\0") + b"".join(cpus)
+    return head.ljust(page_size, b"\0") + b"".join(cpus)
 
 
 SOUND = dat_file(
@@ -109,6 +109,14 @@ def test_events_print_by_the_kernels_format(dowse_once):
     )
     printed = replay(dowse_once, SOUND, "-qn", "sched_wake /cpu == 1/").stdout
     assert printed == "comm=worker pid=8 path=/bin/ls\n\n"
+
+
+def test_a_long_string_in_a_large_page_is_whole(dowse_once):
+    event = wake(7, 1, path_size=9004)[:28] + b"x" * 9003 + b"\0"
+    data = struct.pack("<QQII", 1000, 8 + len(event), 0, 4 + len(event)) + event
+    file = dat_file(data.ljust(16384, b"\0"), page_size=16384)
+    result = replay(dowse_once, file, "-qn", "sched_wake { trace(strlen(args->path)); }")
+    assert result.stdout.split() == ["9003"]
 
 
 def test_pid_is_said_to_be_the_threads_id(dowse_once):

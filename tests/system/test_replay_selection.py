@@ -122,6 +122,30 @@ def test_packets_outside_a_window_are_not_decoded(dowse_once):
     assert numbers(dowse_once, "--begin=+.000000013", "--end=+.000000019") == list(range(13, 20))
 
 
+@pytest.mark.parametrize(
+    "flags, lengths",
+    [
+        (["--begin=+.000000001"], [9000, 70000, 5]),
+        (["--end=+.000000001"], [3, 9000]),
+        (["--begin=+.000000002", "--end=+.000000002"], [70000]),
+    ],
+)
+def test_a_long_string_in_a_window_is_whole(dowse_once, flags, lengths):
+    metadata = """/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };
+        clock { name = c; }; typealias integer { size = 64; map = clock.c.value; } := time;
+        stream { event.header := struct { time timestamp; }; packet.context := struct {
+            time timestamp_begin; time timestamp_end; integer { size = 64; } packet_size; }; };
+        event { name = "say"; fields := struct { string text; }; };"""
+    data = b"".join(
+        struct.pack("<4Q", time, time, 8 * (33 + length), time) + b"x" * length + b"\0"
+        for time, length in enumerate([3, 9000, 70000, 5], 1)
+    )
+    write_folder(dowse_once.sandbox, "trace", {"metadata": metadata, "s": data})
+    script = 'say { printf("%d ", strlen(args->text)); }'
+    result = dowse_once.run("replay", "trace", *flags, "-qn", script)
+    assert list(map(int, result.stdout.split())) == lengths
+
+
 def test_a_window_on_a_recording(dowse_once, build):
     record(dowse_once, build, "trace", 20000)
     times = re.findall(r"^\[(.*?)\]", dowse_once.run("replay", "trace").stdout, re.M)

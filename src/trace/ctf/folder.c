@@ -86,11 +86,8 @@ static int add_file(struct trace *trace, const struct ctf_file *model, const cha
         return 0;
     file->size = (uint64_t)status.st_size;
     trace->bytes += file->size;
-    trace->stream_files =
-        arena_copy(&trace->arena, &(struct trace_path){file->path, .next = trace->stream_files},
-                   sizeof(struct trace_path));
-    if (!trace->stream_files)
-        return error_no_memory(err);
+    file->earlier = trace->stream_files;
+    trace->stream_files = file;
     ctf_packets_init(&packets, trace);
 
     int rc = ctf_packets_peek(&packets, file, err);

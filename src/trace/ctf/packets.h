@@ -13,7 +13,8 @@ struct ctf_file {
     const char *folder; /* one pointer for all the files of a folder */
     const char *path;
     uint64_t size;
-    uint64_t next; /* the offset of its next packet */
+    uint64_t next;                  /* the offset of its next packet */
+    const struct ctf_file *earlier; /* in the trace's list */
 };
 
 /* What a packet's header and context say. */

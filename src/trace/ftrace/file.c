@@ -173,8 +173,13 @@ static int add_cpus(struct file *file, struct tracecmd_input *buffer)
                                                               .visit = visit,
                                                               .destroy = destroy,
                                                               .print = print};
+    int page = tep_get_page_size(file->formats);
+    int sub_buffer = tep_get_sub_buffer_size(file->formats);
+    uint64_t largest = (uint32_t)(page > sub_buffer ? page : sub_buffer);
     int rc = 0;
 
+    if (file->trace->largest_page < largest)
+        file->trace->largest_page = largest;
     for (int number = 0; rc == 0 && number < tep_get_cpus(file->formats); number++) {
         struct cpu *cpu = arena_alloc(&file->trace->arena, sizeof(*cpu));
 
