@@ -88,6 +88,19 @@ static struct dif_inputs inputs_of_error(const struct reader *error)
     return inputs;
 }
 
+/* After an indirect tail call a function's result is not known, and its arg3 tells a replay so. */
+static void keep_whether_result_is_known(struct reader *reader)
+{
+    static const struct dif_inputs flag = {.fields = {VARIABLE_ARG3}, .field_count = 1};
+    const struct probe *probe = reader->first.probe;
+    struct dif_inputs *inputs = &reader->inputs;
+
+    if (probe->kind == PROBE_RETURN && probe->space &&
+        (dif_inputs_have(inputs, VARIABLE_ARG1) || dif_inputs_have(inputs, VARIABLE_ARG2) ||
+         inputs->has_journal))
+        dif_inputs_merge(inputs, &flag);
+}
+
 static int add_epilogues(struct plan *plan, enabling_list *enablings, struct error *err)
 {
     struct dif_keeper *keeper = plan->keeper;
@@ -104,6 +117,7 @@ static int add_epilogues(struct plan *plan, enabling_list *enablings, struct err
         if (!reader->first.probe || !reader->needs_epilogue || id == PROBE_ID_ERROR)
             continue;
         dif_inputs_merge(&reader->inputs, &keeper->error_inputs);
+        keep_whether_result_is_known(reader);
         reader->inputs.predicate_has_effects = false; /* so that more probes share an object */
         rc = dif_make_epilogue(keeper, &reader->inputs, &reader->first.object, err);
         if (rc == 0 && vector_push(enablings, reader->first) < 0)

@@ -125,6 +125,16 @@ def test_bodys_fields_can_still_be_named(dowse_once, program):
     assert len(dowse_once.sandbox.run("babeltrace2", "trace").stdout.splitlines()) == 4
 
 
+def test_a_return_with_no_known_result_replays_as_it_ran(dowse_once, build):
+    script = """pid$target:a.out:dispatch:return { @["result"] = sum(arg1 + 1); }
+        pid$target:a.out:dispatch:return { @["returns"] = sum(1); }"""
+    recorded = record(dowse_once, script, build("source/tiny.c"))
+    replayed = replay(dowse_once, script)
+    assert replayed.stdout.split() == recorded.stdout.split() == ["returns", "1"]
+    assert faults(replayed) == faults(recorded) and len(faults(replayed)) == 1
+    assert "the result is not known" in replayed.stderr
+
+
 def test_another_tracers_long_string_is_whole_unless_strsize_is_set(dowse_once):
     trace = dowse_once.sandbox.folder / "trace"
     trace.mkdir()

@@ -40,6 +40,15 @@ void player_release(struct player *player)
     free(player->entry);
 }
 
+/* Whether its firings say that a function's result was not known, as after an indirect tail call.
+ */
+static bool may_lack_result(const struct replay_class *class)
+{
+    return class->inputs && class->live->kind == PROBE_RETURN &&
+           class->arguments[ARGUMENT_LACKS_RESULT].size &&
+           strncmp(class->class->probe.provider, "pid", strlen("pid")) == 0;
+}
+
 /* Clauses that record nothing, and need nothing set up for them, can be called as they are. */
 static const struct image_probe *find_bare(const struct player *player,
                                            const struct replay_class *class)
@@ -50,7 +59,8 @@ static const struct image_probe *find_bare(const struct player *player,
         class->usage & (DIF_USES_RUNTIME | DIF_USES_FRESH_STATE | DIF_USES_ENTRY))
         return NULL;
     for (uint32_t i = 0; i < clauses->enabling_count; i++)
-        if (!clauses->enablings[i].clause->native || clauses->enablings[i].clause->records)
+        if (!clauses->enablings[i].clause->native || clauses->enablings[i].clause->records ||
+            (clauses->enablings[i].clause->reads_result && may_lack_result(class)))
             return NULL;
     return clauses;
 }
@@ -152,7 +162,9 @@ static int play_reads(struct player *player, const struct replay_class *class,
                      player->environment->execname) < 0)
         return error_no_memory(err);
     firing->timestamp = (uint64_t)time - player->origin;
+    firing->lacks_result = firing->arguments[ARGUMENT_LACKS_RESULT] && may_lack_result(class);
     machine_fire(player->machine, probe, firing->arguments);
+    firing->lacks_result = false;
     return settle(player, err);
 }
 
