@@ -6,8 +6,8 @@
 
 struct map_entry {
     const void *key; /* NULL in an unused entry */
-    size_t size;
-    uint64_t hash;
+    uint32_t size;
+    uint32_t hash;
     void *value;
 };
 
@@ -31,7 +31,7 @@ uint64_t map_hash(const void *key, size_t size)
 }
 
 /* Returns the key's entry, or the unused one where it belongs. */
-static struct map_entry *find(const struct map *map, const void *key, size_t size, uint64_t hash)
+static struct map_entry *find(const struct map *map, const void *key, size_t size, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
@@ -64,22 +64,27 @@ static int grow(struct map *map)
 
 void *map_get(const struct map *map, const void *key, size_t size)
 {
-    return map->count ? find(map, key, size, map_hash(key, size))->value : NULL;
+    return map->count ? find(map, key, size, (uint32_t)map_hash(key, size))->value : NULL;
+}
+
+const void *map_borrow_key(const struct map *map, const void *key, size_t size)
+{
+    return map->count ? find(map, key, size, (uint32_t)map_hash(key, size))->key : NULL;
 }
 
 int map_put(struct map *map, const void *key, size_t size, void *value)
 {
-    if (map->count * 4 >= map->capacity * 3 && grow(map) < 0)
+    if (size > UINT32_MAX || (map->count * 4 >= map->capacity * 3 && grow(map) < 0))
         return -ENOMEM;
 
-    uint64_t hash = map_hash(key, size);
+    uint32_t hash = (uint32_t)map_hash(key, size);
     struct map_entry *entry = find(map, key, size, hash);
 
     if (!entry->key) {
         entry->key = arena_copy(&map->keys, key, size);
         if (!entry->key)
             return -ENOMEM;
-        entry->size = size;
+        entry->size = (uint32_t)size;
         entry->hash = hash;
         map->count++;
     }

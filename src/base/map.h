@@ -23,6 +23,9 @@ uint64_t map_hash(const void *key, size_t size);
 /* Returns NULL for an absent key. */
 void *map_get(const struct map *map, const void *key, size_t size);
 
+/* Returns the map's own copy of a key, which lasts until map_release; or NULL if it is absent. */
+const void *map_borrow_key(const struct map *map, const void *key, size_t size);
+
 /* Adds or replaces. Returns 0 or -ENOMEM. */
 int map_put(struct map *map, const void *key, size_t size, void *value);
 

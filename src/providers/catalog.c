@@ -203,19 +203,23 @@ static void write_identity(struct text *identity, const struct probe *probe)
         text_append(identity, probe->addresses, probe->address_count * sizeof(uint64_t));
 }
 
+/* An identity starts with the four names, so a probe needs no copy of its own. */
+static void take_names(struct probe *probe, const char *identity)
+{
+    const char **parts[] = {&probe->provider, &probe->module, &probe->function, &probe->name};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        *parts[i] = identity;
+        identity += strlen(identity) + 1;
+    }
+}
+
+/* Copies all but the names. */
 static struct probe *copy_probe(struct arena *arena, const struct probe *model)
 {
     struct probe *probe = arena_copy(arena, model, sizeof(*model));
 
-    if (!probe)
-        return NULL;
-    probe->provider = arena_strdup(arena, model->provider);
-    probe->module = arena_strdup(arena, model->module);
-    probe->function = arena_strdup(arena, model->function);
-    probe->name = arena_strdup(arena, model->name);
-    if (!probe->provider || !probe->module || !probe->function || !probe->name)
-        return NULL;
-    if (model->address_count == 0)
+    if (!probe || model->address_count == 0)
         return probe;
     probe->addresses = arena_copy(arena, model->addresses, model->address_count * sizeof(uint64_t));
     if (model->points)
@@ -272,9 +276,11 @@ static struct probe *intern(struct catalog *catalog, const struct probe *model)
         return probe;
 
     probe = copy_probe(&catalog->arena, model);
-    if (!probe || vector_push(&catalog->probes, probe) < 0 ||
+    if (!probe || vector_reserve(&catalog->probes, catalog->probes.count + 1) < 0 ||
         map_put(&catalog->by_identity, identity->data, identity->length, probe) < 0)
         return NULL;
+    take_names(probe, map_borrow_key(&catalog->by_identity, identity->data, identity->length));
+    catalog->probes.items[catalog->probes.count++] = probe;
     probe->id = (uint32_t)catalog->probes.count;
     if (probe->space)
         object_keep(probe->object);
