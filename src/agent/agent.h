@@ -112,7 +112,7 @@ struct mapping_calls {
 struct agent_threads {
     bool traced;
     /*
-     * Every thread's FS base points at a word that holds it, as the ABI says. Reading that word is
+     * Every thread pointer points at a word that holds it, as the ABI says. Reading that word is
      * several nanoseconds quicker than asking, but would fault in a thread with no TLS.
      */
     bool trusts_tls;

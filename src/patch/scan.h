@@ -26,7 +26,7 @@ int scan_system_calls(const struct object *object, const uint32_t *numbers, size
                       system_call_visitor *visit, void *context);
 
 /* How many places could set the thread pointer, by an instruction or by a system call. */
-size_t scan_fs_base_changes(const struct object *object);
+size_t scan_thread_pointer_changes(const struct object *object);
 
 /* Visits, perhaps more than once, each function that an IFUNC's resolver might choose. */
 int scan_resolver(struct space *space, uint64_t resolver, candidate_visitor *visit, void *context);

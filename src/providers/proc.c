@@ -45,10 +45,10 @@ static const struct stable_probe probes[] = {
     {.name = "lwp-start", .rules = RULES(
         {.tracepoint = "sys_exit", .tests = {IS_NEW_THREAD}})},
     {.name = "exec", .arguments = {{"char *", "string"}}, .rules = RULES(
-        EXEC_RULE(CONSTANT(SYS_execve), "di", RULE_AS_IS),
-        EXEC_RULE(CONSTANT(SYS_execveat), "si", RULE_AS_IS),
-        EXEC_RULE(CALL_32(EXECVE_32), "bx", RULE_LOW_HALF),
-        EXEC_RULE(CALL_32(EXECVEAT_32), "cx", RULE_LOW_HALF))},
+        EXEC_RULE(CONSTANT(SYS_execve), ARCH_KERNEL_ARGUMENT_0, RULE_AS_IS),
+        EXEC_RULE(CONSTANT(SYS_execveat), ARCH_KERNEL_ARGUMENT_1, RULE_AS_IS),
+        EXEC_RULE(CALL_32(EXECVE_32), ARCH_KERNEL_32_BIT_ARGUMENT_0, RULE_LOW_HALF),
+        EXEC_RULE(CALL_32(EXECVEAT_32), ARCH_KERNEL_32_BIT_ARGUMENT_1, RULE_LOW_HALF))},
     {.name = "exec-success", .rules = RULES(
         {.tracepoint = "sched_process_exec"})},
     {.name = "exec-failure", .arguments = {INT_ARGUMENT}, .rules = RULES(

@@ -59,7 +59,8 @@ def test_only_arch_names_the_registers_and_instructions_of_x86_64():
     """Comments may, to give an example. r8 and r9 are left out, since BPF has them too."""
     names = re.compile(
         r"\b(?:\w+_)?(?:r[abcd]x|r[sd]i|r[sb]p|rip|r1[1-5]|e[abcd]x|xmm\d*|rdtsc|rdfsbase)\b"
-        r"|\b(?:__x86_64__|EM_X86_64|R_X86_64_\w+)\b",
+        r"|\b(?:__x86_64__|EM_X86_64|R_X86_64_\w+)\b"
+        r"|rdpid|fs_?(?:gs)?base|orig_ax",
         re.I,
     )
     found = [

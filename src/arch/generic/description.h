@@ -78,6 +78,19 @@ enum {
     ARCH_FRAME_POINTER_SLOT = 2,
 };
 
+#define ARCH_KERNEL_CALL_NUMBER "unknown"
+#define ARCH_KERNEL_ARGUMENT_0 "unknown"
+#define ARCH_KERNEL_ARGUMENT_1 "unknown"
+#define ARCH_KERNEL_32_BIT_ARGUMENT_0 "unknown"
+#define ARCH_KERNEL_32_BIT_ARGUMENT_1 "unknown"
+#define ARCH_KERNEL_THREAD_POINTER "unknown"
+
+enum {
+    ARCH_GLIBC_TID_OFFSET = 0,
+    ARCH_MUSL_TID_OFFSET = 0,
+    ARCH_HWCAP2_READS_THREAD_POINTER = 0,
+};
+
 static inline uint64_t arch_linkage_frame_size(uint64_t pc)
 {
     (void)pc;

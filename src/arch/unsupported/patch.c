@@ -107,7 +107,7 @@ int scan_system_calls(const struct object *object, const uint32_t *numbers, size
     return 0;
 }
 
-size_t scan_fs_base_changes(const struct object *object)
+size_t scan_thread_pointer_changes(const struct object *object)
 {
     (void)object;
     return 0;

@@ -110,6 +110,22 @@ enum {
     ARCH_STATUS_32_BIT_CALL = 2
 };
 
+/* The kernel's names for members of struct pt_regs, and for the one of struct thread_struct. */
+#define ARCH_KERNEL_CALL_NUMBER "orig_ax"
+#define ARCH_KERNEL_ARGUMENT_0 "di"
+#define ARCH_KERNEL_ARGUMENT_1 "si"
+#define ARCH_KERNEL_32_BIT_ARGUMENT_0 "bx"
+#define ARCH_KERNEL_32_BIT_ARGUMENT_1 "cx"
+#define ARCH_KERNEL_THREAD_POINTER "fsbase"
+
+enum {
+    /* Where each C library keeps a thread's id, from the thread pointer. */
+    ARCH_GLIBC_TID_OFFSET = 0x2d0,
+    ARCH_MUSL_TID_OFFSET = 0x30,
+    /* In AT_HWCAP2: a program may read its thread pointer with no system call (FSGSBASE). */
+    ARCH_HWCAP2_READS_THREAD_POINTER = 1 << 1,
+};
+
 /* Frames. A frame's end is its caller's stack pointer, and a slot counts words down from there. */
 enum {
     ARCH_CALL_PUSHES = 8, /* bytes by which a call moves the stack pointer */

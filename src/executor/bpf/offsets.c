@@ -4,6 +4,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "executor/bpf/state.h"
 
 #define AT(member) offsetof(struct ebpf_offsets, member)
@@ -24,7 +25,7 @@ static const struct {
     {"task_struct", "mm", AT(task_memory), false},
     {"task_struct", "utask", AT(task_uprobes), true},
     {"task_struct", "thread", AT(task_thread_pointer), false},
-    {"thread_struct", "fsbase", AT(task_thread_pointer), true},
+    {"thread_struct", ARCH_KERNEL_THREAD_POINTER, AT(task_thread_pointer), true},
     {"task_struct", "ptrace", AT(task_ptrace), false},
     {"task_struct", "parent", AT(task_tracer), false},
     {"linux_binprm", "per_clear", AT(program_privilege), false},

@@ -6,6 +6,7 @@
 #ifndef DOWSE_PROVIDERS_KERNEL_RULE_H
 #define DOWSE_PROVIDERS_KERNEL_RULE_H
 
+#include "arch/arch.h"
 #include "providers/provider.h"
 
 enum {
@@ -60,7 +61,7 @@ struct rule_value {
 #define CURRENT_TASK {RULE_TASK, 0, NULL, RULE_AS_IS}
 /* The system call at sys_enter and at sys_exit, and the x86 number of a 32-bit one. */
 #define ENTERED_CALL {RULE_WORD, 1, NULL, RULE_CALL_NUMBER}
-#define RETURNING_CALL {RULE_WORD, 0, "pt_regs.orig_ax", RULE_CALL_NUMBER}
+#define RETURNING_CALL {RULE_WORD, 0, "pt_regs." ARCH_KERNEL_CALL_NUMBER, RULE_CALL_NUMBER}
 #define CALL_32(number) CONSTANT(RULE_32_BIT_CALL + (number))
 #define OWN(member) {RULE_TASK, 0, "task_struct." member, RULE_AS_IS}
 /* clang-format on */

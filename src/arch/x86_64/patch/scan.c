@@ -129,7 +129,7 @@ static size_t count_fs_base_changes(struct bytes text)
     return count;
 }
 
-size_t scan_fs_base_changes(const struct object *object)
+size_t scan_thread_pointer_changes(const struct object *object)
 {
     size_t count = 0;
 

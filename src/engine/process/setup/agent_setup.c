@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "agent/agent.h"
+#include "arch/arch.h"
 #include "dif/usage.h"
 #include "engine/process/traced.h"
 #include "executor/native/identity.h"
@@ -25,12 +26,6 @@ enum {
     ROOM_ALIGNMENT = 64,
     FIRST_SLOTS = 2,
     FIRST_SLOTS_WITHOUT_CALLS = 256
-};
-
-enum {
-    GLIBC_TID_OFFSET = 0x2d0,
-    MUSL_TID_OFFSET = 0x30,
-    HWCAP2_HAS_FSGSBASE = 1 << 1
 };
 
 enum {
@@ -87,8 +82,8 @@ static uint32_t find_tid_offset(struct space *space)
         return field[2];
     for (size_t i = 0; i < space_object_count(space); i++)
         if (strstr(space_object(space, i)->path, "ld-musl"))
-            return MUSL_TID_OFFSET;
-    return GLIBC_TID_OFFSET;
+            return ARCH_MUSL_TID_OFFSET;
+    return ARCH_GLIBC_TID_OFFSET;
 }
 
 static struct mapped_range find_main_stack(int pid)
@@ -104,8 +99,7 @@ static struct mapped_range find_main_stack(int pid)
     return stack;
 }
 
-/* The agent's guards see the C library change an FS base, but perhaps not the program's own code.
- */
+/* The guards see the C library change a thread pointer, but perhaps not the program's own code. */
 static bool may_trust_tls(struct traced *traced)
 {
     /* A static program sets up its first thread itself. */
@@ -123,7 +117,8 @@ static bool may_trust_tls(struct traced *traced)
     for (size_t i = 0; i < space_object_count(space); i++) {
         const struct object *object = space_object(space, i);
 
-        if (object->is_go || (object->is_executable && scan_fs_base_changes(object) > first_setups))
+        if (object->is_go ||
+            (object->is_executable && scan_thread_pointer_changes(object) > first_setups))
             return false;
     }
     return true;
@@ -160,7 +155,7 @@ static void describe(struct traced *traced, bool system_calls, struct agent_proc
     process->threads = (void *)traced->installed.agent.threads;
     process->inner_pid = (uint32_t)tracee_inner_pid(target_tracee(traced->target));
     process->tid_offset = traced->installed.agent.tid_offset;
-    process->may_read_pointer = getauxval(AT_HWCAP2) & HWCAP2_HAS_FSGSBASE;
+    process->may_read_pointer = getauxval(AT_HWCAP2) & ARCH_HWCAP2_READS_THREAD_POINTER;
     process->may_trust_tls = may_trust_tls(traced);
     process->may_call_membarrier = tracee_permits(target_tracee(traced->target), SYS_membarrier,
                                                   "membarrier", &(struct error){0}) == 0;
