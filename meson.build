@@ -59,7 +59,7 @@ subdir('src/session')
 core_library = static_library(
   'dowse-core',
   sources + probe_sources,
-  c_args: source_args,
+  c_args: source_args + ['-ffunction-sections', '-fdata-sections'],
   gnu_symbol_visibility: 'hidden', # so that calls within libdowse are direct, and can be inlined
   dependencies: libraries,
   include_directories: includes,
@@ -76,6 +76,7 @@ libdowse = shared_library(
   link_args: [
     '-Wl,--version-script=' + meson.project_build_root() / 'src/session/libdowse.map',
     '-Wl,-Bsymbolic',
+    '-Wl,--gc-sections',
   ],
   link_depends: export_list,
   dependencies: libraries,

@@ -83,6 +83,9 @@ int dowse_get_option(struct dowse *dowse, const char *name, int64_t *value);
 int dowse_spawn(struct dowse *dowse, const char *const *argv);
 int dowse_attach(struct dowse *dowse, int pid);
 
+/* As -e: the script is compiled only to check it, so a process that it names is left alone. */
+int dowse_only_check(struct dowse *dowse);
+
 /* In place of processes: replays a trace-cmd file, or the CTF traces in or beneath a folder. */
 int dowse_add_trace(struct dowse *dowse, const char *folder);
 

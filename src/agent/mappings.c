@@ -255,7 +255,7 @@ static bool is_harmless(uint64_t advice)
 
 static void before_ioctl(struct agent_process *process, const struct system_call *call)
 {
-    struct uffdio_range range;
+    struct uffdio_range range = {0};
 
     if ((uint32_t)call->arguments[1] != UFFDIO_REGISTER)
         return;

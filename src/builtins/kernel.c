@@ -1,21 +1,13 @@
 /*
  * The built-ins behind the D libraries' views of the kernel: a command line, and a file's path.
  */
+#include "builtins/kernel.h"
+
 #include "builtins/call.h"
 
 enum {
     MOST_STEPS = 64, /* directories and mounts above a file */
     LONGEST_NAME = 255,
-    OFFSET_BITS = 12,
-};
-
-/* The parts of kernel_path's layout, from the lowest. */
-enum layout_part {
-    DENTRY_PARENT,
-    DENTRY_NAME,
-    MOUNT_PARENT,
-    MOUNT_POINT,
-    MOUNT_VISIBLE, /* its struct vfsmount, which starts with the root's dentry */
 };
 
 struct place {

@@ -6,7 +6,6 @@
 
 #include "cli/client.h"
 #include "cli/signals.h"
-#include "session/api/private.h"
 
 static bool is_on(struct dowse *dowse, const char *option)
 {
@@ -67,8 +66,8 @@ static int prepare(struct dowse *dowse, const struct request *request)
 {
     int rc = dowse_set_progress(dowse, isatty(STDERR_FILENO) ? STDERR_FILENO : -1);
 
-    if (request->mode == REQUEST_COMPILE)
-        dowse_private_only_check(dowse);
+    if (rc >= 0 && request->mode == REQUEST_COMPILE)
+        rc = dowse_only_check(dowse);
     if (rc >= 0 && request->command == COMMAND_RECORD && request->output)
         rc = dowse_record_to(dowse, request->output);
     for (size_t i = 0; rc >= 0 && i < request->options.count; i++)

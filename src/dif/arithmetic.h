@@ -77,10 +77,10 @@ static inline bool dif_is_taken(enum dif_opcode branch, uint64_t left, uint64_t 
     }
 }
 
-/* Extends a value from its low `size` bytes. */
+/* Extends a value from its low `size` bytes, of which there are 1 to 8. */
 static inline uint64_t dif_extend(uint64_t value, uint32_t size, bool is_signed)
 {
-    unsigned unused = 64 - 8 * size;
+    unsigned unused = (64 - 8 * size) % 64;
 
     return is_signed ? (uint64_t)((int64_t)(value << unused) >> unused) : value << unused >> unused;
 }

@@ -197,8 +197,9 @@ static uint64_t update_atomically(struct firing *firing, uint32_t index, const u
     uint32_t size = is_integer ? variable->value.size : sizeof(uint64_t);
     const uint64_t *next = &operands[variable->keys.count];
     uint64_t offset = is_integer ? 0 : *next++ & -sizeof(uint64_t);
-    struct word_update update = {adds, offset / sizeof(uint64_t), UINT64_MAX >> (64 - 8 * size),
-                                 adds ? 0 : next[0], next[!adds]};
+    struct word_update update = {adds, offset / sizeof(uint64_t),
+                                 dif_extend(UINT64_MAX, size, false), adds ? 0 : next[0],
+                                 next[!adds]};
     uint64_t old = 0;
 
     if (offset >= variable->value.size) {

@@ -347,14 +347,17 @@ static size_t provider_count(const struct catalog *catalog)
     return count;
 }
 
-/* In a replay, a wildcard means the trace's events. dowse's own probes must be named. */
+/*
+ * In a replay, a wildcard means the trace's events. dowse's own probes must be named, or their name
+ * begun, as in BEG*.
+ */
 static size_t first_provider(const struct catalog *catalog,
                              const struct probe_description *description)
 {
     size_t first = 0;
 
     if (!catalog->is_replay || pattern_is_literal(description->provider) ||
-        pattern_is_literal(description->name))
+        pattern_is_literal(description->name) || isupper((unsigned char)*description->name))
         return 0;
     while (providers[first] != &recorded_provider)
         first++;

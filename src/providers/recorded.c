@@ -1,7 +1,6 @@
 /*
  * recorded.c - the events of a trace that is being replayed.
  */
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -116,11 +115,7 @@ static int match(struct search *search)
     bool is_exact = names_process(search->catalog, *description->provider ? description->provider
                                                                           : description->function);
     const struct probe *probe;
-    /* A wildcard leaves out dowse's own probes, but not if their name is begun, as in BEG*. */
-    bool begins_name = !pattern_is_literal(description->provider) &&
-                       !pattern_is_literal(description->name) &&
-                       isupper((unsigned char)*description->name);
-    int rc = begins_name ? dtrace_provider.match(search) : 0;
+    int rc = 0;
 
     for (size_t i = 0, sites; rc >= 0 && (probe = catalog_recorded(search->catalog, i));
          i += sites) {

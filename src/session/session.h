@@ -45,7 +45,7 @@ int session_spawn(struct session *session, char *const *argv, struct error *err)
 int session_attach(struct session *session, int pid, struct error *err);
 
 /* The script will never be enabled, so a process that it names is left alone. */
-void session_only_check(struct session *session);
+int session_only_check(struct session *session);
 
 /*
  * Makes the session read traces, in place of having targets. The caller adds them to the trace that

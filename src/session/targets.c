@@ -37,9 +37,10 @@ int session_attach(struct session *session, int pid, struct error *err)
     return rc < 0 ? rc : add_target(session, target, err);
 }
 
-void session_only_check(struct session *session)
+int session_only_check(struct session *session)
 {
     session->only_checks = true;
+    return 0;
 }
 
 static int open_named_process(void *context, int pid, struct error *err)

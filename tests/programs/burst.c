@@ -38,12 +38,12 @@ static void *run(void *index)
 
 int main(int argc, char **argv)
 {
-    long count = atol(argv[1]);
+    long count = strtol(argv[1], NULL, 10);
     pthread_t threads[count];
-    long pages = 0;
+    char sizes[128];
 
-    calls = atol(argv[2]);
-    depth = argc > 3 ? atol(argv[3]) : 0;
+    calls = strtol(argv[2], NULL, 10);
+    depth = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
     pthread_barrier_init(&has_worked, NULL, 2);
     pthread_barrier_init(&may_end, NULL, count + 1);
     for (long i = 0; i < count; i++) {
@@ -52,9 +52,9 @@ int main(int argc, char **argv)
     }
 
     FILE *statm = fopen("/proc/self/statm", "r");
-    if (!statm || fscanf(statm, "%ld", &pages) != 1)
+    if (!statm || !fgets(sizes, sizeof(sizes), statm))
         return 1;
-    printf("%ld\n", pages * (sysconf(_SC_PAGESIZE) / 1024));
+    printf("%ld\n", strtol(sizes, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024));
     pthread_barrier_wait(&may_end);
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);

@@ -10,8 +10,10 @@
 /* A function that stays whole, under its own name, and is really called each time. */
 #ifdef __clang__
 #define PROBED __attribute__((noinline, weak))
+#define PROBED_STATIC static __attribute__((noinline))
 #else
 #define PROBED __attribute__((noipa))
+#define PROBED_STATIC static PROBED
 #endif
 
 /* After a call, keeps it from becoming a tail call. */

@@ -56,7 +56,7 @@ def test_the_manual_has_every_option_with_its_default(dowse_once):
     manual = (ROOT / "docs/options.md").read_text()
     rows = re.findall(r'^OPTION\((\w+), (\w+), (.*?), .*, (\w+), "(.*)"\)$', table, re.M)
     sections = dict(zip(["LIVE", "FIXED", "EARLY"], manual.split("\n## ")[1:]))
-    units = {"": 1, "k": 2**10, "m": 2**20, "ms": 10**6, "s": 10**9}
+    units = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "ms": 10**6, "s": 10**9}
     assert len(rows) == table.count("\nOPTION(") == "".join(sections.values()).count("\n| `")
     settings = []
     for name, kind, initial, when, meaning in rows:

@@ -50,7 +50,7 @@ IN_A_PROCESS = {
     "timeline": has(r'"name":"handle"', 10),
     "signature": has(r"struct request \*request"),
     "a member": has(r"^/no/such/file\n/dev/null$", 5),
-    "whole struct": has(r"\.id = \(int\)7,", 1),
+    "whole struct": has(r"\.id = 7,", 1),
     "function's results": has_rows({200: 5, 404: 5}),
     "fail to open": lambda output: output.split() == ["/no/such/file"] * 5,
     "environment": has_rows({"APP_ROOT": 10}),

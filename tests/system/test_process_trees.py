@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import rows
+from harness import rows, wait_until
 from harness.attaching import ask, attach, changed_code, code_of, detach, start_puppet
 
 FOLLOW = ["-x", "follow"]
@@ -223,6 +223,8 @@ def test_a_stopped_dowse_holds_up_no_fork_for_ever(dowse_once, pool):
     parent, _ = pool(0)
     tracer = attach(dowse_once, BY_ARGUMENT, parent.pid, flags=FOLLOW)
     tracer.signal(signal.SIGSTOP)
+    threads = list(Path(f"/proc/{tracer.pid}/task").glob("*/stat"))
+    wait_until(lambda: all(") T " in stat.read_text() for stat in threads), "dowse to stop")
     ask(parent, "f")
     tracer.signal(signal.SIGCONT)
     parent.finish()

@@ -2,6 +2,7 @@
  * The built-ins that work differently in the kernel than in a process.
  */
 #include "builtins/call.h"
+#include "builtins/kernel.h"
 #include "runtime/bpf/common.h"
 #include "runtime/encoding.h"
 

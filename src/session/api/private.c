@@ -62,11 +62,6 @@ void dowse_private_load_item(void *loader, const struct trace_item *item)
     shape_load_item(loader, item);
 }
 
-void dowse_private_only_check(struct dowse *dowse)
-{
-    session_only_check(dowse->session);
-}
-
 static int skip_event(struct trace *trace, struct error *err)
 {
     struct trace_source *source;

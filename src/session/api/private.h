@@ -40,9 +40,6 @@ struct trace_item dowse_private_number(const struct shape *shape, const char *na
 void dowse_private_load_begin(struct shape_loader *loader, const struct type *type, uint8_t *to);
 void dowse_private_load_item(void *loader, const struct trace_item *item);
 
-/* For -e: the script will never be enabled, so a process that it names is left alone. */
-void dowse_private_only_check(struct dowse *dowse);
-
 /* Passes over the source's next event. Returns 1, or 0 at the end, or -EAGAIN. */
 int dowse_private_skip_event(struct dowse *dowse);
 

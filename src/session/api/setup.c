@@ -39,6 +39,11 @@ int dowse_attach(struct dowse *dowse, int pid)
     HANDLE_CALL(dowse, PHASE_OPEN, attach(dowse->session, pid, &err));
 }
 
+int dowse_only_check(struct dowse *dowse)
+{
+    HANDLE_CALL(dowse, PHASE_OPEN, session_only_check(dowse->session));
+}
+
 static int add_trace(struct dowse *dowse, const char *folder, struct error *err)
 {
     struct session *session = dowse->session;

@@ -24,11 +24,9 @@ enum {
 
 static int add_range(procfs_ranges *ranges, struct procfs_range range)
 {
-    struct procfs_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
-
-    if (!last || last->end < range.start)
+    if (ranges->count == 0 || ranges->items[ranges->count - 1].end < range.start)
         return vector_push(ranges, range);
-    last->end = range.end;
+    ranges->items[ranges->count - 1].end = range.end;
     return 0;
 }
 

@@ -87,6 +87,7 @@ template <typename T> PROBED int operator>>(Cart &, T)
 PROBED void inherit(Right *, Both &, Mode, Gear)
 {
 }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a string by value is what is traced.
 PROBED void greet(const std::string &name, std::string_view view, std::string copy)
 {
 }

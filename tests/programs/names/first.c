@@ -16,7 +16,7 @@ typedef struct {
 
 static volatile int count = 1;
 
-static PROBED enum result step(struct context *context, cpuinfo_t *cpu)
+PROBED_STATIC enum result step(struct context *context, cpuinfo_t *cpu)
 {
     return context->value + cpu->cpu_id + count ? EBUSY : OK;
 }

@@ -10,7 +10,7 @@ struct context {
 
 static volatile int count = 50;
 
-static PROBED int step(struct context *context)
+PROBED_STATIC int step(struct context *context)
 {
     int descriptor = open("/nonexistent", O_RDONLY);
 

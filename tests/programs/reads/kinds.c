@@ -52,10 +52,11 @@ static void get_each_kind(void)
 {
     char *hidden = map_pages(1, PROT_NONE, ANONYMOUS);
     char *moved = map_pages(1, READ_WRITE, ANONYMOUS);
+    char *large = malloc(1 << 24);
     pthread_t thread;
 
     put(malloc(32), "heap");
-    put((char *)malloc(1 << 24) + (1 << 23), "large");
+    put(large + (1 << 23), "large");
     put((char *)sbrk(2 * PAGE) + PAGE, "break");
     put(map_pages(1, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS), "shared");
     put(map_pages(2, READ_WRITE, ANONYMOUS) + PAGE - 3, "straddling");
@@ -95,7 +96,7 @@ static void look_at_fragments(void)
         look(heap + i * 1237 % FRAGMENTS * stride + PAGE);
 }
 
-static PROBED void look_from_deep_in_the_stack(const char *above, int depth)
+PROBED void look_from_deep_in_the_stack(const char *above, int depth)
 {
     char frame[1 << 16] = "deep";
 

@@ -89,7 +89,9 @@ static char *get_segment(void)
 
 static char *get_block(void)
 {
-    return (char *)malloc(LARGE_BLOCK) + LARGE_BLOCK / 2;
+    char *block = malloc(LARGE_BLOCK);
+
+    return block + LARGE_BLOCK / 2;
 }
 
 static char *get_library_data(void)

@@ -35,7 +35,7 @@ static struct {
     struct catalog *catalog;
     char provider[32];
     struct text text;
-    const struct probe *last;
+    const struct probe *last; /* the first site of the last probe that matched */
 } test;
 
 static int set_up(void **state)
@@ -61,6 +61,8 @@ static int tear_down(void **state)
 static int note_probe(void *context, const struct probe *probe)
 {
     (void)context;
+    if (probe->first_site)
+        return 0;
     text_printf(&test.text, "%s%s:%s", test.text.length ? " " : "", probe->function, probe->name);
     test.last = probe;
     return 0;
@@ -142,7 +144,8 @@ static void a_name_covers_each_version(void **state)
 {
     (void)state;
     assert_string_equal(entries("libc", "pthread_cond_signal"), "pthread_cond_signal:entry");
-    assert_int_equal(test.last->address_count, 2);
+    assert_non_null(test.last->next_site);
+    assert_null(test.last->next_site->next_site);
 }
 
 static void an_ifunc_is_its_implementation(void **state)
@@ -166,8 +169,8 @@ static void an_unbound_ifunc_is_all_its_candidates(void **state)
     (void)state;
     assert_int_equal(space_refresh(test.space, &err), 0);
     assert_string_equal(entries("libm", "fmaf"), "fmaf:entry");
-    for (size_t i = 0; i < test.last->address_count; i++)
-        found += test.last->addresses[i] == (uintptr_t)dlsym(libm, "fmaf");
+    for (const struct probe *site = test.last; site; site = site->next_site)
+        found += site->addresses[0] == (uintptr_t)dlsym(libm, "fmaf");
     assert_int_equal(found, 1);
     dlclose(libm);
 }
@@ -186,7 +189,7 @@ static void cxx_names_match_plain_or_mangled(void **state)
     assert_string_equal(entries("a.out", "shop::*::a*"), both);
     assert_string_equal(entries("a.out", "shop::largest"), "int shop::largest<int>(int):entry");
     assert_string_equal(entries("a.out", "largest<int>"), "int shop::largest<int>(int):entry");
-    assert_string_equal(entries("a.out", "store::open"), "store::open::h0123456789abcdef:entry");
+    assert_string_equal(entries("a.out", "store::open"), "store::open:entry");
     assert_string_equal(entries("a.out", "shop::label"), "shop::label[abi:cxx11]():entry");
     assert_string_equal(entries("a.out", "shop::Cart::operator*"),
                         "shop::Cart::operator()():entry");

@@ -88,6 +88,7 @@ static void answer(struct search *search, struct question question)
 {
     const struct routine *routine = question.routine;
     const struct instruction *instruction = question.instruction;
+    bool is_entry = instruction == routine->head->instructions;
     bool is_reached =
         instruction > routine->instructions && instruction_falls_through(instruction - 1);
 
@@ -103,7 +104,7 @@ static void answer(struct search *search, struct question question)
             is_reached = true;
         }
     }
-    if (instruction == routine->head->instructions || (!is_reached && !instruction->is_filler))
+    if (is_entry || (!is_reached && !instruction->is_filler))
         search->result->is_any = true;
 }
 

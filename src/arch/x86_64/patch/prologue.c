@@ -81,13 +81,15 @@ static struct content read_slot(const struct prologue *prologue, int64_t offset)
 static struct content read_operand(struct tracker *tracker, const ZydisDecodedOperand *operand)
 {
     struct content content = {0};
+    const struct prologue *prologue = tracker->prologue;
+    bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand);
+    const struct content *held = is_register ? content_of(tracker, operand->reg.value) : NULL;
     int64_t offset;
 
-    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand) &&
-        content_of(tracker, operand->reg.value))
-        content = *content_of(tracker, operand->reg.value);
-    else if (find_slot(tracker->prologue, operand, &offset))
-        content = read_slot(tracker->prologue, offset);
+    if (held)
+        content = *held;
+    else if (find_slot(prologue, operand, &offset))
+        content = read_slot(prologue, offset);
     if (content.kept > operand->size / 8U)
         content.kept = operand->size / 8U;
     return content;

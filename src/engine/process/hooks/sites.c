@@ -149,7 +149,7 @@ static int warn_of_jumps(const struct sites *sites, struct text *names, size_t c
     if (count > NAMES_IN_WARNING)
         text_printf(&message, " and %zu more", count - NAMES_IN_WARNING);
     text_puts(&message, " may end in an indirect tail call: there the return probe fires at the "
-                        "jump, and the result is unknown, so to read it is an error");
+                        "jump, and the result is unknown, so a clause that reads it fails");
     return notify(sites, &message, err);
 }
 
