@@ -38,10 +38,14 @@ __attribute__((noinline)) static void load_any(struct ctf_stream *stream,
     if (field->shape.kind == SHAPE_STRING && field->unit == 1 && field->fixed_size != CTF_VARIES) {
         const struct ctf_cursor *cursor = cursor_of(stream, member);
         uint64_t at = stream->packets.marks.items[member->mark] + member->word.offset;
+        const uint8_t *from = cursor->bytes + (at / 8 - cursor->origin);
         size_t size = field->shape.length < type->size ? field->shape.length : type->size - 1;
 
-        memcpy(to, cursor->bytes + (at / 8 - cursor->origin), size);
-        to[size] = '\0';
+        /* A name mostly repeats, and a wide load of bytes that were just stored would stall. */
+        if (to[size] || memcmp(to, from, size) != 0) {
+            memcpy(to, from, size);
+            to[size] = '\0';
+        }
         return;
     }
     shape_load_begin(&loader, type, to);
