@@ -3,6 +3,8 @@
 enum {
     /* A sequence's array is cut to fit this, so that sequences within sequences stay in bounds. */
     MOST_SEQUENCE_BYTES = 1 << 20,
+    /* But it has this many elements, unless they are far larger than that themselves. */
+    LEAST_SEQUENCE_LENGTH = 16,
     MOST_NAMED_VALUES = 4096
 };
 
@@ -55,6 +57,8 @@ static const struct type *array_of(const struct shape *shape, struct arena *aren
     uint64_t count = is_array ? shape->length : strsize;
     uint64_t room = is_array ? UINT32_MAX : MOST_SEQUENCE_BYTES;
     uint64_t most = room / (element->size ? element->size : 1) + 1;
+    if (most < LEAST_SEQUENCE_LENGTH && element->size <= 2 * room && !is_array)
+        most = LEAST_SEQUENCE_LENGTH;
     return type_array(arena, element, count < most ? count : most);
 }
 
