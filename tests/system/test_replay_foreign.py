@@ -184,7 +184,7 @@ def test_snapshots_of_one_trace_repeat_no_packet(dowse_once):
 def test_foreign_events_merge_with_a_recording(dowse_once, build):
     command = f"{build('numbered_calls.c')} 1 2"
     dowse_once.run("record", "-qo", "ours", "-n", "pid$target:a.out:step:entry", "-c", command)
-    script = 'step:entry { printf("%d ", timestamp); }'
+    script = 'step:entry { printf("%d ", walltimestamp); }'
     first, second = map(int, dowse_once.run("replay", "ours", "-qn", script).stdout.split())
     seconds, rest = divmod(first - 101, 10**9)
     metadata = METADATA.replace("offset_s = 1000;", f"offset_s = {seconds}; offset = {rest};")
