@@ -72,7 +72,7 @@ def test_each_man_page_renders_and_the_first_covers_the_command(stage, sandbox):
         ("-s ", "script.d trace"),
         ("-n ", ""),
         ("-q -c sqlite", "sqlite3"),
-        ("replay ", "trace"),
+        ("replay ", "mine.dm script.d trace"),  # trace-cmd writes files
         ("module -", "--help -o"),
         ("doctor pid u", "uprobes usdt"),
     ],
