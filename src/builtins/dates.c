@@ -20,7 +20,6 @@
 
 enum {
     LETTER_MASK = (1 << LETTER_BITS) - 1,
-    WORD_LETTERS = 9,
     SHORT_NAME_MASK = (1 << 3 * LETTER_BITS) - 1,
     DAYS_FROM_YEAR_0 = 719468 - 106752, /* from its first of March to our first day */
     FIRST_WEEKDAY = 2,
@@ -81,34 +80,52 @@ static uint64_t month_name(uint64_t month)
                          : TEXT("December");
 }
 
-APART static uint64_t put_letters(struct dowse_call *call, uint64_t text)
+static void put_letters(struct dowse_call *call, uint64_t text)
 {
-#pragma GCC unroll 9
-    for (int i = 0; i < WORD_LETTERS; i++, text >>= LETTER_BITS)
-        if (text)
-            dowse_put(call, (char)(text & LETTER_MASK));
-    return true;
+    for (; text; text >>= LETTER_BITS)
+        dowse_put(call, (char)(text & LETTER_MASK));
 }
 
 /* At least `width` characters, and at most ten digits. */
-APART static uint64_t put_padded(struct dowse_call *call, uint64_t value, uint64_t width,
-                                 uint64_t pad)
+static void put_padded(struct dowse_call *call, uint64_t value, uint64_t width, uint64_t pad)
 {
     uint64_t power = BILLION;
 
-#pragma GCC unroll 10
     for (uint64_t place = 10; place > 0; place--, power /= 10) {
         if (value >= power || place == 1)
             dowse_put(call, (char)('0' + value / power % 10));
         else if (place <= width)
             dowse_put(call, (char)pad);
     }
-    return true;
 }
 
-/* Each of the next three returns false if the letter is not one of its conversions. */
+/*
+ * A field is what a conversion prints, in one word: a short text, or with NUMBER set, a value above
+ * a byte each for its sign, width and padding. Printing them in one place keeps BPF code small.
+ */
+#define NUMBER (UINT64_C(1) << 63)
+#define NO_FIELD UINT64_MAX
 
-APART static uint64_t put_date(struct dowse_call *call, uint64_t letter, uint64_t days)
+static uint64_t padded(uint64_t value, uint64_t width, uint64_t pad)
+{
+    return NUMBER | value << 24 | width << 8 | pad;
+}
+
+static uint64_t with_sign(uint64_t sign, uint64_t number)
+{
+    return number | sign << 16;
+}
+
+static void put_field(struct dowse_call *call, uint64_t field)
+{
+    put_letters(call, field & NUMBER ? (uint8_t)(field >> 16) : field);
+    if (field & NUMBER)
+        put_padded(call, (field & ~NUMBER) >> 24, (uint8_t)(field >> 8), (uint8_t)field);
+}
+
+/* Each of the next three returns NO_FIELD if the letter is not one of its conversions. */
+
+APART static uint64_t date_field(uint64_t letter, uint64_t days)
 {
     uint64_t weekday = (days + FIRST_WEEKDAY) % 7;
     uint64_t from_monday = (weekday + 6) % 7;
@@ -117,43 +134,41 @@ APART static uint64_t put_date(struct dowse_call *call, uint64_t letter, uint64_
     switch (letter) {
     case 'Y':
     case 'G':
-        return put_padded(call, date_part(letter == 'Y' ? days : thursday, 'Y'), 4, '0');
+        return padded(date_part(letter == 'Y' ? days : thursday, 'Y'), 4, '0');
     case 'y':
     case 'g':
-        return put_padded(call, date_part(letter == 'y' ? days : thursday, 'Y') % 100, 2, '0');
+        return padded(date_part(letter == 'y' ? days : thursday, 'Y') % 100, 2, '0');
     case 'C':
-        return put_padded(call, date_part(days, 'Y') / 100, 2, '0');
+        return padded(date_part(days, 'Y') / 100, 2, '0');
     case 'm':
     case 'd':
-        return put_padded(call, date_part(days, letter), 2, '0');
+        return padded(date_part(days, letter), 2, '0');
     case 'e':
-        return put_padded(call, date_part(days, 'd'), 2, ' ');
+        return padded(date_part(days, 'd'), 2, ' ');
     case 'j':
-        return put_padded(call, date_part(days, 'j') + 1, 3, '0');
+        return padded(date_part(days, 'j') + 1, 3, '0');
     case 'U':
     case 'W':
-        return put_padded(
-            call, (date_part(days, 'j') + 7 - (letter == 'U' ? weekday : from_monday)) / 7, 2, '0');
+        return padded((date_part(days, 'j') + 7 - (letter == 'U' ? weekday : from_monday)) / 7, 2,
+                      '0');
     case 'V':
-        return put_padded(call, date_part(thursday, 'j') / 7 + 1, 2, '0');
+        return padded(date_part(thursday, 'j') / 7 + 1, 2, '0');
     case 'u':
     case 'w':
-        return put_padded(call, letter == 'u' ? from_monday + 1 : weekday, 1, '0');
+        return padded(letter == 'u' ? from_monday + 1 : weekday, 1, '0');
     case 'a':
     case 'A':
-        return put_letters(call,
-                           weekday_name(weekday) & (letter == 'A' ? UINT64_MAX : SHORT_NAME_MASK));
+        return weekday_name(weekday) & (letter == 'A' ? UINT64_MAX : SHORT_NAME_MASK);
     case 'b':
     case 'h':
     case 'B':
-        return put_letters(call, month_name(date_part(days, 'm')) &
-                                     (letter == 'B' ? UINT64_MAX : SHORT_NAME_MASK));
+        return month_name(date_part(days, 'm')) & (letter == 'B' ? UINT64_MAX : SHORT_NAME_MASK);
     default:
-        return false;
+        return NO_FIELD;
     }
 }
 
-APART static uint64_t put_time(struct dowse_call *call, uint64_t letter, uint64_t nanoseconds)
+APART static uint64_t time_field(uint64_t letter, uint64_t nanoseconds)
 {
     uint64_t seconds = nanoseconds / BILLION;
     uint64_t hour = seconds / 3600;
@@ -161,29 +176,28 @@ APART static uint64_t put_time(struct dowse_call *call, uint64_t letter, uint64_
     switch (letter) {
     case 'H':
     case 'k':
-        return put_padded(call, hour, 2, letter == 'H' ? '0' : ' ');
+        return padded(hour, 2, letter == 'H' ? '0' : ' ');
     case 'I':
     case 'l':
-        return put_padded(call, (hour + 11) % 12 + 1, 2, letter == 'I' ? '0' : ' ');
+        return padded((hour + 11) % 12 + 1, 2, letter == 'I' ? '0' : ' ');
     case 'M':
-        return put_padded(call, seconds / 60 % 60, 2, '0');
+        return padded(seconds / 60 % 60, 2, '0');
     case 'S':
-        return put_padded(call, seconds % 60, 2, '0');
+        return padded(seconds % 60, 2, '0');
     case 'f':
-        return put_padded(call, nanoseconds % BILLION / 1000, 6, '0');
+        return padded(nanoseconds % BILLION / 1000, 6, '0');
     case 'N':
-        return put_padded(call, nanoseconds % BILLION, 9, '0');
+        return padded(nanoseconds % BILLION, 9, '0');
     case 'p':
-        return put_letters(call, hour < 12 ? TEXT("AM") : TEXT("PM"));
+        return hour < 12 ? TEXT("AM") : TEXT("PM");
     case 'P':
-        return put_letters(call, hour < 12 ? TEXT("am") : TEXT("pm"));
+        return hour < 12 ? TEXT("am") : TEXT("pm");
     default:
-        return false;
+        return NO_FIELD;
     }
 }
 
-APART static uint64_t put_other(struct dowse_call *call, uint64_t letter, uint64_t seconds,
-                                uint64_t zone)
+APART static uint64_t other_field(uint64_t letter, uint64_t seconds, uint64_t zone)
 {
     int64_t signed_value = letter == 's' ? (int64_t)(seconds - DAYS_TO_1970 * DAY)
                                          : (int64_t)(zone % ZONE_NAME_UNIT) - ZONE_UTC;
@@ -191,22 +205,31 @@ APART static uint64_t put_other(struct dowse_call *call, uint64_t letter, uint64
 
     switch (letter) {
     case 's':
-        put_letters(call, signed_value < 0 ? '-' : 0);
-        return put_padded(call, size, 1, '0');
+        return with_sign(signed_value < 0 ? '-' : 0, padded(size, 1, '0'));
     case 'z':
-        put_letters(call, signed_value < 0 ? '-' : '+');
-        return put_padded(call, size / 3600 * 100 + size / 60 % 60, 4, '0');
+        return with_sign(signed_value < 0 ? '-' : '+',
+                         padded(size / 3600 * 100 + size / 60 % 60, 4, '0'));
     case 'Z':
-        return put_letters(call, zone / ZONE_NAME_UNIT);
+        return zone / ZONE_NAME_UNIT;
     case 'n':
-        return put_letters(call, '\n');
+        return '\n';
     case 't':
-        return put_letters(call, '\t');
+        return '\t';
     case '%':
-        return put_letters(call, '%');
+        return '%';
     default:
-        return false;
+        return NO_FIELD;
     }
+}
+
+static uint64_t field_of(uint64_t letter, uint64_t nanoseconds, uint64_t zone)
+{
+    uint64_t local = nanoseconds + (zone % ZONE_NAME_UNIT - ZONE_UTC) * BILLION;
+    uint64_t field = date_field(letter, local / (DAY * BILLION));
+
+    if (field == NO_FIELD)
+        field = time_field(letter, local % (DAY * BILLION));
+    return field == NO_FIELD ? other_field(letter, nanoseconds / BILLION, zone) : field;
 }
 
 /* What a conversion stands for: letters that are conversions, and punctuation. 0 for a plain one.
@@ -233,16 +256,16 @@ bool builtin_format_time_3(struct dowse_call *call, const struct dowse_string *f
         uint64_t letter = pending ? pending & LETTER_MASK : (uint8_t)dowse_byte(format, at++);
         bool is_written = !pending && letter == '%' && at < dowse_length(format);
         bool converts = pending || is_written;
-        uint64_t local = nanoseconds + (zone % ZONE_NAME_UNIT - ZONE_UTC) * BILLION;
+        uint64_t field;
 
         letter = is_written ? (uint8_t)dowse_byte(format, at++) : letter;
         pending >>= LETTER_BITS;
         if (converts && expand(letter)) {
             /* Only %c holds another such conversion, %T, which has five letters. */
             pending = expand(letter) | pending << 5 * LETTER_BITS;
-        } else if (!converts || !(put_date(call, letter, local / (DAY * BILLION)) ||
-                                  put_time(call, letter, local % (DAY * BILLION)) ||
-                                  put_other(call, letter, nanoseconds / BILLION, zone))) {
+        } else if (converts && (field = field_of(letter, nanoseconds, zone)) != NO_FIELD) {
+            put_field(call, field);
+        } else {
             put_letters(call, is_written ? '%' : 0);
             dowse_put(call, (char)letter);
         }

@@ -16,18 +16,11 @@ enum {
     OWNED_BY_C_STACK = 3,
 };
 
-/* The BPF verifier checks a function that is not inlined only once. */
-#ifdef __bpf__
-#define PYTHON_PART __attribute__((noinline)) uint64_t
-#else
-#define PYTHON_PART static uint64_t
-#endif
-
 #define LAYOUT(member) \
     dowse_load(call, layout + offsetof(struct python_layout, member), PYTHON_WORD)
 #define FOLLOW(object, member) builtin_peek(call, (object) + LAYOUT(member))
 
-PYTHON_PART find_python_frame(struct dowse_call *call, uint64_t layout)
+static uint64_t find_python_frame(struct dowse_call *call, uint64_t layout)
 {
     uint64_t thread = FOLLOW(FOLLOW(0, main_interpreter), first_thread);
 
@@ -54,8 +47,8 @@ static bool has_slash(uint64_t word)
  * Copies a name's start, or a path's end, to the result from word `at` on. There is room. Returns
  * the 16 bits that describe it.
  */
-PYTHON_PART copy_python_text(struct dowse_call *call, uint64_t layout, uint64_t text, uint64_t at,
-                             uint64_t is_path)
+static uint64_t copy_python_text(struct dowse_call *call, uint64_t layout, uint64_t text,
+                                 uint64_t at, uint64_t is_path)
 {
     uint64_t state = builtin_peek(call, text + UNICODE_STATE);
     uint64_t width = state >> 2 & 7;
@@ -87,8 +80,8 @@ static uint64_t words_in_text(uint64_t description)
 }
 
 /* Returns the next free word. */
-static inline __attribute__((always_inline)) uint64_t
-add_python_frame(struct dowse_call *call, uint64_t layout, uint64_t frame, uint64_t at)
+static uint64_t add_python_frame(struct dowse_call *call, uint64_t layout, uint64_t frame,
+                                 uint64_t at)
 {
     uint64_t flags = 0;
     uint64_t name = 0;
@@ -111,7 +104,7 @@ add_python_frame(struct dowse_call *call, uint64_t layout, uint64_t frame, uint6
     return at + 1 + words_in_text(name) + words_in_text(file);
 }
 
-PYTHON_PART copy_native_frames(struct dowse_call *call, uint64_t native, uint64_t count)
+static uint64_t copy_native_frames(struct dowse_call *call, uint64_t native, uint64_t count)
 {
     for (uint64_t i = 1; i <= count; i++)
         builtin_set_result_word(call, i, dowse_load(call, native + i * PYTHON_WORD, PYTHON_WORD));
