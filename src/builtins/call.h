@@ -32,12 +32,19 @@ enum {
 /* Faults unless `size` bytes at `to` lie in the `used` bytes of scratch space. */
 bool builtin_fits_scratch(struct dowse_call *call, uint64_t to, uint64_t size, uint64_t used);
 
+/* The BPF runtime is one unit, where each built-in is inlined; it need keep no second copy. */
+#ifdef __bpf__
+#define BUILTIN_LINKAGE static
+#else
+#define BUILTIN_LINKAGE
+#endif
+
 #define BUILTIN_C_PARAMETER(kind, d_type, parameter, result) parameter
 #define BUILTIN_C_RESULT(kind, d_type, parameter, result) result
 #define BUILTIN_DECLARE(position, type) , BUILTIN_TYPE_##type(BUILTIN_C_PARAMETER)
 #define FAMILY(title)
-#define BUILTIN(name, arity, result, parameters, flags, help)         \
-    BUILTIN_TYPE_##result(BUILTIN_C_RESULT) builtin_##name##_##arity( \
+#define BUILTIN(name, arity, result, parameters, flags, help)                         \
+    BUILTIN_LINKAGE BUILTIN_TYPE_##result(BUILTIN_C_RESULT) builtin_##name##_##arity( \
         struct dowse_call *call BUILTIN_EACH(BUILTIN_DECLARE, arity, parameters));
 #include "builtins/builtins.def"
 #undef BUILTIN

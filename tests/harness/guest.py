@@ -14,6 +14,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 
 from .sandbox import ENVIRONMENT, SECONDS, Result, read_text
@@ -49,7 +50,8 @@ class GuestFailed(Exception):
 
 
 class StaleBreakpoint(GuestFailed):
-    """One emulated CPU ran an int3 that the other had already replaced, as it patched code."""
+    """The kernel crashed on an int3, or locked up, as when one emulated CPU runs code that the
+    other has already patched. A job that does so each time still fails."""
 
 
 def _shell(script, folder):
@@ -157,7 +159,7 @@ class Guest:
             disk.truncate(SCRATCH_DISK_BYTES)
         share = "local,security_model=none,multidevs=remap"
         words = "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests"
-        words += " oops=panic"
+        words += " oops=panic softlockup_panic=1"
         # Each CPU has a thread, so that probes on the two really do run at the same time.
         command = ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", "tcg,thread=multi"]
         command += ["-cpu", "max"]
@@ -181,8 +183,9 @@ class Guest:
                 return line
         self._stop()
         logs = [read_text(log) for log in self._top.glob("*.log")]
-        failure = StaleBreakpoint if "int3: " in "".join(logs) else GuestFailed
-        raise failure("the guest does not answer\n" + "".join(logs)[-4000:])
+        text = "".join(logs)
+        failure = StaleBreakpoint if re.search("int3: |soft lockup", text) else GuestFailed
+        raise failure("the guest does not answer\n" + text[-4000:])
 
     def shell(self, script, stdin="", env=None, cwd=None, timeout=JOB_SECONDS):
         """Run a script with sh, as root, in an empty folder and a mount namespace of its own.
@@ -193,7 +196,8 @@ class Guest:
         for _ in range(MOST_STALE_BREAKPOINTS):
             try:
                 return self._run_job(script, stdin, env, cwd, timeout)
-            except StaleBreakpoint:
+            except StaleBreakpoint as crash:
+                warnings.warn(f"the job is run again, as {crash}")
                 self._boots -= 1
         return self._run_job(script, stdin, env, cwd, timeout)
 
