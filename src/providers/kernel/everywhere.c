@@ -87,8 +87,12 @@ static int try_file(struct everywhere *everywhere, const char *source, const cha
         return -ENOENT;
     if ((uintptr_t)map_get(&everywhere->files, key, sizeof(key)) > count)
         return 0;
-    if (space_of_file(source, path, &space) == -ENOMEM)
-        return -ENOMEM;
+
+    int rc = space_of_file(source, path, &space);
+
+    /* Its process may have just ended, which says nothing about the file. */
+    if (rc < 0 && rc != -ENOEXEC)
+        return rc == -ENOMEM ? rc : -ENOENT;
     for (size_t i = 0; space && i < count; i++)
         is_kept |= is_wanted(&everywhere->descriptions.items[i], space_object(space, 0));
     if (!is_kept || vector_push(&everywhere->spaces, space) < 0) {

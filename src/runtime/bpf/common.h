@@ -124,6 +124,8 @@ ENTRY read_string(uint64_t slot, uint64_t to, uint64_t address, uint64_t size);
 ENTRY load_integer(uint64_t slot, uint64_t address, uint64_t size);
 ENTRY measure_string(uint64_t offset, uint64_t limit);
 uint64_t move_bytes(uint64_t to, uint64_t from, uint64_t size);
+uint64_t try_to_borrow(uint64_t slot, uint64_t address, uint64_t size); /* 0, and no fault */
+uint64_t bytes_before_nul(uint64_t word);
 uint64_t copy_apart(uint64_t to, uint64_t from, uint64_t size); /* they do not overlap */
 ENTRY zero_bytes(uint64_t to, uint64_t size);
 ENTRY are_zeros(uint64_t offset, uint64_t size);

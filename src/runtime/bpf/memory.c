@@ -35,16 +35,28 @@ ENTRY borrow(uint64_t slot, uint64_t address, uint64_t size, uint64_t writing)
     return span.offset;
 }
 
+uint64_t try_to_borrow(uint64_t slot, uint64_t address, uint64_t size)
+{
+    struct ebpf_span span = span_from(slot, address);
+
+    return span.size < size ? 0 : span.offset;
+}
+
+uint64_t bytes_before_nul(uint64_t word)
+{
+    uint64_t zeros = (word - LOW_BITS) & ~word & LOW_BITS << 7;
+
+    return zeros ? ((((zeros & -zeros) >> 7) - 1) & LOW_BITS) * LOW_BITS >> 56 : sizeof(word);
+}
+
 /* It reads whole words, which the memory has room for. */
 ENTRY measure_string(uint64_t offset, uint64_t limit)
 {
     for (uint64_t length = 0; length < limit; length += sizeof(uint64_t)) {
-        uint64_t word = WORD_AT(offset + length);
-        uint64_t zeros = (word - LOW_BITS) & ~word & LOW_BITS << 7;
-        uint64_t before = ((zeros & -zeros) >> 7) - 1; /* the bytes before the first NUL */
+        uint64_t count = bytes_before_nul(WORD_AT(offset + length));
 
-        if (zeros)
-            return smaller(length + ((before & LOW_BITS) * LOW_BITS >> 56), limit);
+        if (count < sizeof(uint64_t))
+            return smaller(length + count, limit);
     }
     return limit;
 }

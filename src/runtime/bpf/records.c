@@ -33,9 +33,41 @@ ENTRY put_integer(uint64_t slot, uint64_t destination, uint64_t value, uint64_t 
     return 0;
 }
 
+/* A string within two words, such as execname, needs no loop and no helper. Returns if it was one.
+ */
+ENTRY put_short_string(uint64_t slot, uint64_t destination, uint64_t address, uint64_t limit)
+{
+    uint64_t from = try_to_borrow(slot, address, 2 * sizeof(uint64_t));
+
+    if (!from)
+        return false;
+
+    uint64_t first = WORD_AT(from);
+    uint64_t second = WORD_AT(from + sizeof(uint64_t));
+    uint64_t length = bytes_before_nul(first);
+
+    if (length == sizeof(uint64_t))
+        length += bytes_before_nul(second);
+    if (length == 2 * sizeof(uint64_t) || length > limit)
+        return false;
+
+    uint64_t to = reserve(slot, destination, length + 1);
+
+    if (to)
+        WORD_AT(to) = first;
+    if (to && length >= sizeof(uint64_t))
+        WORD_AT(to + sizeof(uint64_t)) = second;
+    return true;
+}
+
 ENTRY put_string(uint64_t slot, uint64_t destination, uint64_t address, uint64_t size)
 {
-    uint64_t string = borrow_string(slot, address, smaller(size - 1, CONTROL->strsize));
+    uint64_t limit = smaller(size - 1, CONTROL->strsize);
+
+    if (put_short_string(slot, destination, address, limit))
+        return 0;
+
+    uint64_t string = borrow_string(slot, address, limit);
     uint64_t length = STRING_LENGTH(string);
     uint64_t to = string ? reserve(slot, destination, length + 1) : 0;
     long copied;
