@@ -90,12 +90,16 @@ inline fileinfo_t fds[int fd] = xlate < fileinfo_t > (__file_of[curthread->files
 /*
  * The file that a bio is for. A direct I/O has it in the struct kiocb that its bi_private leads to.
  * Any other has it in its first page, which is locked for a read and under writeback for a write.
+ * A piece that is split off a large bio has the whole one in its bi_private.
  */
 inline int __ends_by[struct bio *B, long function] = (long)B->bi_end_io == function;
-inline struct file *__direct_file[struct bio *B] =
+inline struct bio *__whole[struct bio *B] =
+	__ends_by[B, __address_of_bio_chain_endio] ? (struct bio *)B->bi_private : B;
+inline struct file *__direct_file_of_whole[struct bio *B] =
 	__ends_by[B, __address_of_iomap_dio_bio_end_io] ? (*(struct kiocb **)B->bi_private)->ki_filp
 	: __ends_by[B, __address_of_dio_bio_end_io] || __ends_by[B, __address_of_dio_bio_end_aio]
 	? (*(struct kiocb **)((long)B->bi_private + __offset_of_dio__iocb))->ki_filp : (struct file *)0;
+inline struct file *__direct_file[struct bio *B] = __direct_file_of_whole[__whole[B]];
 
 /* A page in the tail of a folio holds the head's address plus 1, or else a mask for its own. */
 inline struct bio_vec *__vector[struct bio *B] = &B->bi_io_vec[B->bi_iter.bi_idx];
@@ -138,7 +142,7 @@ inline string __name_by[struct bio *B, struct dentry *D, int part] =
 	D ? (part == 0 ? stringof((char *)D->d_name.name)
 		: __path[part == 1 ? D->d_parent : part == 2 ? D : __mount_by[D, __direct_file[B]]->mnt_root,
 			__mount_by[D, __direct_file[B]]])
-	: !__is_raw[B] ? "<none>"
+	: !__is_raw[__whole[B]] ? "<none>"
 	: part == 0 ? __name_of[B->bi_bdev->bd_disk] : part == 2 ? __node_of[B->bi_bdev->bd_disk] : "/dev";
 
 /* The word after bi_idx, whose name has changed, is the offset within that vector. */

@@ -47,6 +47,16 @@ def test_io_fires_in_the_issuer_and_names_the_file(watch):
     }
 
 
+def test_each_piece_of_a_split_direct_write_names_the_file(watch):
+    script = """io:::start /execname == "dd" && args[0]->b_flags & B_WRITE/ {
+        @[args[2]->fi_name] = sum(args[0]->b_bcount); @pieces["pieces"] = count(); }"""
+    limit = "/sys/block/vda/queue/max_sectors_kb"
+    write = "dd if=/dev/zero of=disk/large bs=256k count=1 oflag=direct status=none"
+    workload = f"old=$(cat {limit}); echo 64 >{limit}; {write}; echo $old >{limit}; umount disk"
+    counts = rows(watch(workload, f"{ON_NEW_DISK}; cd ..", io=script)["io"])
+    assert counts["large"] == 256 << 10 and counts["pieces"] >= 4
+
+
 def test_network_probes_follow_connections_and_datagrams(watch):
     shown = watch(
         "$work talk lose",
