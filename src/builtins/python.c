@@ -16,8 +16,15 @@ enum {
     OWNED_BY_C_STACK = 3,
 };
 
+/* Keeps the compiler from working out each member's address early, as BPF has little stack. */
+static uint64_t anew(uint64_t address)
+{
+    __asm__ volatile("" : "+r"(address));
+    return address;
+}
+
 #define LAYOUT(member) \
-    dowse_load(call, layout + offsetof(struct python_layout, member), PYTHON_WORD)
+    dowse_load(call, anew(layout) + offsetof(struct python_layout, member), PYTHON_WORD)
 #define FOLLOW(object, member) builtin_peek(call, (object) + LAYOUT(member))
 
 static uint64_t find_python_frame(struct dowse_call *call, uint64_t layout)
